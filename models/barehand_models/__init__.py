@@ -1,0 +1,1 @@
+"""Networks, geometry and the training loop. Nothing here touches a file or a service."""

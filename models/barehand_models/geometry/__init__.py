@@ -1,0 +1,1 @@
+"""The hand's skeleton, its angles, cameras and crops, in NumPy."""

@@ -1,0 +1,1 @@
+"""From a lab's exported files to 3D hand labels."""

@@ -1,0 +1,1 @@
+"""The sample table, what fills it and what checks it."""

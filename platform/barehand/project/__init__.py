@@ -1,0 +1,1 @@
+"""A project folder: its layout, parameters and DVC set-up."""

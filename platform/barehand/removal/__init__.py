@@ -1,0 +1,1 @@
+"""Marker removal over images, videos and takes."""
