@@ -1,0 +1,16 @@
+"""The one type that every marker file is read into."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+
+@dataclass(frozen=True)
+class Markers:
+    """Evenly sampled tracks, in the file's own axes. Names are unique; a missing sample is NaN."""
+
+    names: tuple[str, ...]
+    positions_mm: Float[np.ndarray, "frames markers 3"]
+    rate_hz: float
+    first_frame: int = 0  # the file's own number for its first row

@@ -1,0 +1,1 @@
+"""A reader for each format that labs export: markers and calibrations."""
