@@ -14,3 +14,4 @@ class Markers:
     positions_mm: Float[np.ndarray, "frames markers 3"]
     rate_hz: float
     first_frame: int = 0  # the file's own number for its first row
+    notes: tuple[str, ...] = ()  # what reading had to trim or overrule, for the user to see
