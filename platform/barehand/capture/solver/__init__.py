@@ -1,0 +1,1 @@
+"""From markers on the skin to the 21 joints inside the hand."""

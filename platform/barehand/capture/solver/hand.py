@@ -1,0 +1,57 @@
+"""One hand's markers, as both solvers take them, and what they give back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+
+from barehand.capture.marker_set import PALM, Place
+
+
+@dataclass(frozen=True)
+class MarkedHand:
+    """Always a right hand: a left one is solved with every coordinate negated."""
+
+    places: tuple[Place, ...]
+    positions_mm: Float[np.ndarray, "frames markers 3"]
+    state: UInt8[np.ndarray, "frames markers"]
+    radius_mm: float
+
+    @property
+    def finger(self) -> np.ndarray:
+        return np.array([place.finger for place in self.places])
+
+    @property
+    def along(self) -> np.ndarray:
+        return np.array([place.along for place in self.places])
+
+    @property
+    def on_palm(self) -> Bool[np.ndarray, " markers"]:
+        """The markers that bending a finger does not move: those on the wrist, the hand and the knuckles."""
+        return (self.finger == PALM) | ((self.finger > 0) & (self.along == 0))
+
+    def chain(self, finger: int) -> list[int]:
+        """The finger's markers, from base to tip."""
+        return sorted(np.flatnonzero(self.finger == finger), key=lambda marker: self.places[marker].along)
+
+    def at(self, place: str) -> int | None:
+        return next((marker for marker, own in enumerate(self.places) if own.name == place), None)
+
+
+class FlatHand(NamedTuple):
+    """The same markers, with the hand lying on a table."""
+
+    positions_mm: Float[np.ndarray, "markers 3"]
+    heights_mm: Float[np.ndarray, " markers"]
+    up: Float[np.ndarray, " 3"]
+
+
+class SolvedHand(NamedTuple):
+    joints_mm: Float[np.ndarray, "frames 21 3"]
+    state: UInt8[np.ndarray, "frames 21"]
+    residual_mm: Float[np.ndarray, "frames markers"]  # how far each marker is from a skeleton of fixed bones
+
+
+def spread_frames(frames: int, at_most: int) -> np.ndarray:
+    return np.linspace(0, frames - 1, min(frames, at_most)).round().astype(int)
