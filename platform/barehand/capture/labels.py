@@ -12,7 +12,7 @@ from barehand_models.geometry.skeleton import Side
 
 @dataclass(frozen=True)
 class TakeLabels:
-    """Row i belongs to the video's i-th decoded frame. Positions are in the markers' world; missing is NaN."""
+    """Row i belongs to the video's frame i. Positions are in the markers' world; missing is NaN."""
 
     camera: Camera
     times_s: Float[np.ndarray, " frames"]  # on the markers' clock
@@ -23,4 +23,4 @@ class TakeLabels:
     piano_from_world: Float[np.ndarray, "3 4"] | None = None
     key_depth_mm: Float[np.ndarray, "frames 88"] | None = None  # from the key sensor
     midi_depth_mm: Float[np.ndarray, "frames 88"] | None = None  # full travel while a note is held
-    quality: dict[str, Any] = field(default_factory=dict)  # JSON for the take's page in the report
+    quality: dict[str, Any] = field(default_factory=dict)  # a quality.TakeQuality, for the report

@@ -10,6 +10,7 @@ from jaxtyping import Float
 from barehand.errors import InputError
 from barehand_models.geometry.keyboard import KEY_COUNT, KEY_TRAVEL_MM, LOWEST_NOTE
 
+MIDI_SUFFIXES = (".mid", ".midi")
 DRUM_CHANNEL = 9
 
 

@@ -4,10 +4,11 @@ Every `dvc repro` loads this module, so it imports nothing heavy.
 """
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from barehand.capture.units import Units
 from barehand.errors import InputError, InputErrors
@@ -19,6 +20,13 @@ FILE_KEYS = ("markers", "video", "calibration", "midi", "key_depth", "flat_hand"
 
 def _spelt(**synonyms: str) -> BeforeValidator:
     return BeforeValidator(lambda word: synonyms.get(str(word).strip().lower(), str(word).strip().lower()))
+
+
+def _three_axes(written: str) -> str:
+    axes = re.findall(r"-?\w", written.lower())
+    if sorted(axis[-1] for axis in axes) != ["x", "y", "z"]:
+        raise ValueError("It should name each of the markers' axes once, as in `x z -y`")
+    return " ".join(axes)
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -48,6 +56,7 @@ class TakeSettings(Settings):
     calibration: Path | None = None
     camera: Name | None = None
     calibration_units: Units | None = None
+    calibration_axes: Annotated[str, AfterValidator(_three_axes)] | None = None
     time_offset_s: float | None = None
     check_alignment: bool = True
 
@@ -71,7 +80,7 @@ def find_takes(root: Path) -> list[Path]:
         children[:] = sorted(child for child in children if not child.startswith("."))
         if (real := Path(folder).resolve()) in seen:
             children.clear()
-        elif any(_is_named(name, TAKE_FILE) for name in names):
+        elif any(is_named(name, TAKE_FILE) for name in names):
             found.append(Path(folder))
         seen.add(real)
     return found
@@ -110,8 +119,19 @@ def load_take(folder: Path, root: Path) -> Take:
     return Take(**settings.model_dump(), name=name, folder=folder, files=(*sources, *files))
 
 
+def root_of(folder: Path) -> Path:
+    """The `data/raw` above a folder. Outside a project, the highest folder above it with a `shared.yaml`."""
+    chain = [folder := _absolute(folder), *folder.parents]
+    sharing = [parent for parent in chain if settings_file(parent, SHARED_FILE)]
+    return next(filter(is_raw_folder, chain), sharing[-1] if sharing else folder)
+
+
+def is_raw_folder(folder: Path) -> bool:
+    return folder.parts[-2:] == ("data", "raw")
+
+
 def settings_file(folder: Path, name: str) -> Path | None:
-    found = sorted(path for path in folder.glob("*.*") if _is_named(path.name, name))
+    found = sorted(path for path in folder.glob("*.*") if is_named(path.name, name))
     if len(found) > 1:
         raise InputError(folder, f"the folder has both {found[0].name} and {found[1].name}", "Keep one")
     return found[0] if found else None
@@ -146,12 +166,16 @@ def _faults(settings: TakeSettings, named: dict[str, Path], own: Path) -> list[I
             alike = [other.name for other in path.parent.glob("*") if other.name.lower() == path.name.lower()]
             remedy = f"It is spelt {alike[0]}" if alike else "Paths start at the file that states them"
             faults.append(InputError(own, f"`{key}` names {path}, which is not a file", remedy))
+    if not settings.check_alignment and settings.time_offset_s is None:
+        faults.append(
+            InputError(own, "with `check_alignment: false` no offset can be found", "Add `time_offset_s`")
+        )
     if not settings.bare and settings.video.is_dir() and settings.video_rate_hz is None:
         faults.append(InputError(own, "a folder of images has no frame rate", "Add `video_rate_hz`"))
     return faults
 
 
-def _is_named(name: str, wanted: str) -> bool:
+def is_named(name: str, wanted: str) -> bool:
     return name.lower().replace(".yml", ".yaml") == wanted
 
 

@@ -5,7 +5,7 @@ Frame i is always the i-th frame in presentation order, whether it is reached by
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -91,22 +91,29 @@ def probe(path: Path) -> VideoInfo:
 
 def read_frames(path: Path, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
     """Frames `start` to `stop`. Those that cannot be decoded are left out, with a warning."""
-    info = probe(path)
-    wanted = range(len(info.times_s))[start:stop]
+    return read_chosen(path, range(len(probe(path).times_s))[start:stop])
+
+
+def read_chosen(path: Path, indices: Iterable[int]) -> Iterator[Frame]:
+    """As `read_frames`, for any frames. They come in order, and reading skips ahead where it can."""
+    info, wanted = probe(path), sorted(set(map(int, indices)))
     if path.is_dir():
         images = list_images(path)
         yield from (Frame(index, float(index), partial(read_image, images[index])) for index in wanted)
         return
-    if not wanted:
-        return
     read = 0
     with _open(path) as stream:
-        for index, frame in _numbered_frames(stream, info, wanted.start):
-            if index in wanted:
+        decoded, at = _numbered_frames(stream, info), -1
+        for index in wanted:
+            key = info.key_frames[info.key_frames <= index].max(initial=0)
+            if info.stamps is not None and key > at + 1:
+                stream.container.seek(int(info.stamps[key]), stream=stream)
+                decoded = _numbered_frames(stream, info)
+            while at < index:
+                at, frame = next(decoded, (len(info.times_s), None))
+            if at == index and frame is not None:
                 read += 1
                 yield Frame(index, float(info.times_s[index]), partial(_upright, frame, info.size))
-            if index >= wanted[-1]:
-                break
     if read < len(wanted):
         console.print(
             f"Warning: {path} is damaged: {len(wanted) - read} of {len(wanted)} frames are unreadable."
@@ -136,12 +143,10 @@ def _decode(stream: Any) -> Iterator[av.VideoFrame]:
                 continue  # the caller counts what is missing
 
 
-def _numbered_frames(stream: Any, info: VideoInfo, start: int) -> Iterator[tuple[int, av.VideoFrame]]:
+def _numbered_frames(stream: Any, info: VideoInfo) -> Iterator[tuple[int, av.VideoFrame]]:
     if info.stamps is None:
         yield from enumerate(_decode(stream))
         return
-    if key := info.key_frames[info.key_frames <= start].max(initial=0):
-        stream.container.seek(int(info.stamps[key]), stream=stream)
     for frame in _decode(stream):
         index = int(np.searchsorted(info.stamps, frame.pts or 0))
         if index < len(info.stamps) and info.stamps[index] == frame.pts:

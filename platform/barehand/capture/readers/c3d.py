@@ -1,6 +1,6 @@
 """C3D: Intel, DEC and MIPS; integer and float; any length.
 
-The libraries each refuse or silently empty some real files, and read frame by frame. The layout is at c3d.org.
+The libraries each refuse or silently empty some real files, and read frame by frame.
 """
 
 import math

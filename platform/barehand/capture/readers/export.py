@@ -20,6 +20,7 @@ class Export:
     rate_hz: float | None = None
     units: str | None = None
     first_frame: int = 0
+    counts_from: int = 1  # the number of a capture's first frame
     stated_frames: int | None = None
     clock_rate_hz: float | None = None  # from the time column, where there is one
     notes: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,10 +20,7 @@ Track = tuple[str, list[int]]  # a name, and its x, y and z columns
 def read_motive(sheet: Sheet) -> Export | None:
     if (top := sheet.find("format version")) is None:
         return None
-    pairs = sheet.words(top)
-    stated = dict(
-        zip(pairs, pairs[1:], strict=False)
-    )  # an unquoted comma in the take's name breaks the pairing
+    stated = dict(pairwise(sheet.words(top)))  # any cell may be a key: a comma in the take's name shifts them
     if (axes := sheet.find("frame", top)) is None:
         raise sheet.fault(top, "starts a Motive header with no `Frame` line", "Export the take again")
     heads, tracks = sheet.words(axes), []
@@ -36,6 +34,7 @@ def read_motive(sheet: Sheet) -> Export | None:
         _table(sheet, "Motive CSV", tracks, range(axes + 1, len(sheet.lines)), len(heads), frame=0, time=1),
         rate_hz=number(stated.get("export frame rate")) or number(stated.get("capture frame rate")),
         units=stated.get("length units"),
+        counts_from=0,
         stated_frames=_count(stated.get("total exported frames")),
     )
 

@@ -1,0 +1,56 @@
+"""Frames that keep their place in the video but do not show their moment: black ones, and repeats."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+
+from barehand.capture.sync.blobs import in_picture
+from barehand.capture.sync.clock import spread_frames
+from barehand.capture.sync.view import View
+from barehand.capture.video import VideoInfo, read_chosen
+
+MAX_PIXELS_READ = (
+    500_000_000  # 4 s of 1080p at 60 Hz; a longer video is read whole only if samples show a fault
+)
+BURSTS, BURST_FRAMES = 20, 8
+
+
+def find_dropouts(
+    path: Path, video: VideoInfo, view: View, times_s: Float[np.ndarray, " frames"]
+) -> tuple[list[int], list[int]]:
+    """The black frames and the repeated ones."""
+    count = len(times_s)
+    if count * video.size[0] * video.size[1] > MAX_PIXELS_READ:
+        starts = np.array(spread_frames(video, 0, count - 1, BURSTS))
+        bursts = (starts[:, None] + np.arange(BURST_FRAMES)).clip(max=count - 1)
+        if not any(_scan(path, bursts.ravel(), view, times_s)):
+            return [], []
+    return _scan(path, range(count), view, times_s)
+
+
+def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) -> tuple[list[int], list[int]]:
+    black, followers, changes = [], [], []
+    last_index, last = -2, np.empty(0)
+    for frame in read_chosen(path, frames):
+        grey = cv2.pyrDown(cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY))
+        if grey.max() < 24:
+            black.append(frame.index)
+            continue
+        if frame.index == last_index + 1:
+            followers.append(frame.index)
+            changes.append(cv2.pyrDown(cv2.absdiff(grey, last)).max())
+        last_index, last = frame.index, grey
+
+    # A repeat barely changes although the markers moved. Each video has its own change for a pixel moved.
+    after = np.array(followers, int)
+    pixels = view.pixels(times_s[after])
+    moves_px = np.linalg.norm(pixels - view.pixels(times_s[after - 1]), axis=-1)
+    moves_px = np.where(in_picture(pixels, view.camera.size), np.nan_to_num(moves_px), 0)
+    moved_px = np.quantile(moves_px, 0.85, axis=1) if len(after) else np.empty(0)
+    if not (moving := moved_px > view.diameter_px / 5).any():
+        return black, []
+    rates = np.array(changes)[moving] / np.minimum(moved_px[moving], view.diameter_px)
+    return black, after[moving][rates < 0.15 * np.quantile(rates, 0.75)].tolist()
