@@ -1,6 +1,14 @@
 """What a repair did, as plain JSON. Frames count from the take's first row, and a range excludes its stop."""
 
+from collections.abc import Mapping
 from typing import TypedDict
+
+import numpy as np
+from jaxtyping import Bool, Int, UInt8
+
+from barehand.capture.markers import Markers
+from barehand.capture.repair.runs import runs
+from barehand_models.geometry.skeleton import FILLED, MISSING
 
 
 class Gap(TypedDict):
@@ -9,7 +17,7 @@ class Gap(TypedDict):
     filled: bool
 
 
-class Relabelling(TypedDict):
+class Swap(TypedDict):
     marker: str
     start: int
     stop: int
@@ -18,10 +26,62 @@ class Relabelling(TypedDict):
 
 class RepairReport(TypedDict):
     gaps: dict[str, list[Gap]]  # by marker; only markers that have gaps
-    swaps: list[Relabelling]  # stretches that were under another marker's name
+    swaps: list[Swap]  # stretches that were under another marker's name
     swapped_samples: int
     labelled_samples: int  # taken from unlabelled tracks
     ghost_samples: int  # points that belong to no marker
     spline_samples: int
     neighbour_samples: int
     missing_samples: int
+
+
+def describe(
+    given: Markers,
+    labels: Mapping[str, int],
+    examined: list[int],
+    source: Int[np.ndarray, "frames labels"],
+    state: UInt8[np.ndarray, "frames labels"],
+    from_neighbours: Bool[np.ndarray, "frames labels"],
+) -> RepairReport:
+    """Points of the `examined` columns that no label took are ghosts."""
+    gaps: dict[str, list[Gap]] = {}
+    swaps = []
+    name_of = {column: name for name, column in labels.items()}
+    for (name, own), columns, states in zip(labels.items(), source.T, state.T, strict=True):
+        stretches = sorted(
+            (*run, kind == FILLED) for kind in (FILLED, MISSING) for run in runs(states == kind).tolist()
+        )
+        if stretches:
+            gaps[name] = [Gap(start=start, stop=stop, filled=filled) for start, stop, filled in stretches]
+        swaps += [
+            Swap(marker=name, start=start, stop=stop, found_as=name_of[other])
+            for other in sorted(name_of.keys() & set(np.unique(columns[columns != own]).tolist()))
+            for start, stop in runs(columns == other).tolist()
+        ]
+    used = np.bincount(source[source >= 0], minlength=len(given.names))
+    present = np.isfinite(given.positions_mm[..., 0]).sum(axis=0)
+    return RepairReport(
+        gaps=gaps,
+        swaps=sorted(swaps, key=lambda swap: swap["start"]),
+        swapped_samples=sum(swap["stop"] - swap["start"] for swap in swaps),
+        labelled_samples=int(used.sum() - used[list(name_of)].sum()),
+        ghost_samples=int((present - used)[examined].sum()),
+        spline_samples=int(((state == FILLED) & ~from_neighbours).sum()),
+        neighbour_samples=int(((state == FILLED) & from_neighbours).sum()),
+        missing_samples=int((state == MISSING).sum()),
+    )
+
+
+def summary(report: RepairReport) -> str:
+    """Counts of samples, and the markers that still have gaps."""
+    counts = {
+        "moved back to their own marker": report["swapped_samples"],
+        "taken from unlabelled tracks": report["labelled_samples"],
+        "ghosts, which belong to no marker": report["ghost_samples"],
+        "filled by spline": report["spline_samples"],
+        "filled from neighbouring markers": report["neighbour_samples"],
+        "still missing": report["missing_samples"],
+    }
+    text = "\n".join(["Samples:", *(f"{count:>11,}  {what}" for what, count in counts.items())])
+    unfilled = [name for name, gaps in report["gaps"].items() if not all(gap["filled"] for gap in gaps)]
+    return text + (f", in {', '.join(unfilled)}" if unfilled else "")
