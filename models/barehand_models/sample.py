@@ -34,6 +34,7 @@ class Sample:
     height: int
     image: bytes | None = None  # JPEG; None until the frame has been read
     mask: bytes | None = None  # PNG
+    frame_size: Float[np.ndarray, " 2"] | None = None  # width and height of the source image
     time_s: float | None = None
     marked: bool = False  # the hand wore markers, whether or not they have been removed
     side: Side | None = None

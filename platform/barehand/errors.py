@@ -17,10 +17,10 @@ class InputError(Exception):
 class InputErrors(InputError):
     """Several faults found in one pass, so that the user need not meet them one run at a time."""
 
-    def __init__(self, errors: list[InputError]) -> None:
+    def __init__(self, errors: list[InputError], advice: str = "") -> None:
         super().__init__(errors[0].where, errors[0].cause, errors[0].remedy)
-        self.errors = errors
-        self.args = (errors,)
+        self.errors, self.advice = errors, advice
+        self.args = (errors, advice)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.errors))
+        return "\n".join([*map(str, self.errors), self.advice]).strip()

@@ -1,5 +1,6 @@
-"""Atomic writes: a reader sees the old output or the new one, never half of one."""
+"""Atomic writes, so that a reader never sees half an output, and hashes of content."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -35,6 +36,20 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def link_tree(source: Path, target: Path) -> None:
+    """Copy a folder, less hidden and unfinished files, as hard links where the file system has them."""
+
+    def link(file: str, name: str) -> None:
+        try:
+            os.link(file, name)
+        except OSError:
+            shutil.copyfile(file, name)
+
+    shutil.copytree(
+        source, target, ignore=shutil.ignore_patterns(".*"), copy_function=link, dirs_exist_ok=True
+    )
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -46,3 +61,22 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of JSON values. A path stands for its file's bytes."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_file_digest).encode()).hexdigest()[:16]
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remembered_digest(path: Path, memory: Path) -> str:
+    """A file's digest, read again only when the file has been touched: takes run to gigabytes."""
+    stat = path.stat()
+    note = memory / digest(str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    if not note.exists():
+        write_text(note, digest(path))
+    return note.read_text(encoding="utf-8")

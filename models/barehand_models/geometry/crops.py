@@ -47,8 +47,11 @@ def scale_of(affine: Affine) -> float:
     return float(np.hypot(affine[0, 0], affine[1, 0]))
 
 
-def warp(image: np.ndarray, affine: Affine, size: tuple[int, int], fill: int = 128) -> np.ndarray:
-    """Cut a crop of (width, height), without the aliasing that a plain warp gives when it shrinks."""
+def warp(image: np.ndarray, affine: Affine, size: tuple[int, int], fill: int | None = 128) -> np.ndarray:
+    """Cut a crop of (width, height), without the aliasing that a plain warp gives when it shrinks.
+
+    Beyond the image lies `fill` or, with None, the nearest pixel of its edge.
+    """
     if (scale := scale_of(affine)) < 0.7:
         corners = apply(invert(affine), np.array([[0, 0], [size[0], 0], [0, size[1]], size]) - 0.5)
         low = np.floor(corners.min(axis=0)).clip(0, None).astype(int)
@@ -58,4 +61,5 @@ def warp(image: np.ndarray, affine: Affine, size: tuple[int, int], fill: int = 1
             image = cv2.resize(region, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             shift = low + (1 / scale - 1) / 2
             affine = compose(affine, np.column_stack([np.eye(2) / scale, shift]))
-    return cv2.warpAffine(image, affine, size, flags=cv2.INTER_LINEAR, borderValue=(fill,) * 3)
+    border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
+    return cv2.warpAffine(image, affine, size, borderMode=border, borderValue=(fill or 0,) * 3)

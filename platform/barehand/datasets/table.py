@@ -21,6 +21,7 @@ _ROWS_PER_GROUP = 512
 # Arrays are stored flat, as plain lists that any Parquet reader opens.
 _SHAPES: dict[str, tuple[int, ...]] = {
     "crop": (2, 3),
+    "frame_size": (2,),
     "joints_px": (21, 2),
     "joints_mm": (21, 3),
     "joint_state": (21,),
@@ -72,6 +73,12 @@ def table_files(*places: Path) -> list[Path]:
     return found
 
 
+def count_rows(path: Path, having: str = "view") -> int:
+    """How many rows have a value in this column, read a part at a time."""
+    with pq.ParquetFile(path) as file:
+        return sum(len(part) - part[having].null_count for part in file.iter_batches(1024, columns=[having]))
+
+
 def _read_file(path: Path, rows: pc.Expression, pixels: bool) -> pa.Table:
     try:
         version = int((pq.read_schema(path).metadata or {})[_VERSION_KEY])
@@ -92,13 +99,20 @@ class SampleTable(Sequence[Sample]):
 
     @classmethod
     def read(
-        cls, *places: Path, view: View | None = None, split: Split | None = None, pixels: bool = True
+        cls,
+        *places: Path,
+        view: View | None = None,
+        split: Split | None = None,
+        frames: range | None = None,
+        pixels: bool = True,
     ) -> "SampleTable":
         """Read the tables at or under these paths. A path with none gives no rows."""
         rows = pc.scalar(True)
         for column, value in (("view", view), ("split", split)):
             if value is not None:
                 rows &= pc.field(column) == value
+        if frames is not None:
+            rows &= (pc.field("frame") >= frames.start) & (pc.field("frame") < frames.stop)
         parts = [_read_file(path, rows, pixels) for path in table_files(*places)]
         return cls(pa.concat_tables(parts) if parts else SCHEMA.empty_table())
 

@@ -1,0 +1,51 @@
+"""Training batches as a pure function of the step, which makes resuming exact and workers agree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from barehand_models.task import Batch, Example, Examples, Rows, Task
+
+
+@dataclass(frozen=True)
+class Source:
+    examples: Examples
+    indices: np.ndarray
+    weight: float = 1.0
+
+    @classmethod
+    def of(cls, task: Task, rows: Rows, weight: float = 1.0) -> "Source":
+        return cls(task.examples(rows), task.usable(rows), weight)
+
+
+def collate(examples: Sequence[Example]) -> Batch:
+    return {name: torch.from_numpy(np.stack([each[name] for each in examples])) for name in examples[0]}
+
+
+class TrainingBatches(torch.utils.data.Dataset[Batch]):
+    """Item n is this worker's part of step n. Sources are drawn by weight, whatever their sizes."""
+
+    def __init__(self, sources: Sequence[Source], size: int, seed: int, rank: int = 0, workers: int = 1):
+        self.sources = [source for source in sources if len(source.indices) and source.weight > 0]
+        weights = np.array([source.weight for source in self.sources])
+        self.shares = weights / weights.sum()
+        self.size, self.seed, self.slots = size, seed, range(rank, size, workers)
+
+    def __getitem__(self, step: int) -> Batch:
+        chosen = np.random.default_rng([self.seed, step]).choice(len(self.sources), self.size, p=self.shares)
+        examples = []
+        for slot in self.slots:
+            source, rng = self.sources[chosen[slot]], np.random.default_rng([self.seed, step, slot + 1])
+            examples += source.examples(int(source.indices[rng.integers(len(source.indices))]), rng)
+        return collate(examples)
+
+
+def validation_batches(sources: Sequence[Source], size: int, most_rows: int) -> Iterator[Batch]:
+    """Plain examples from rows spread evenly over each source."""
+    for source in sources:
+        indices = source.indices[:: max(1, -(-len(source.indices) * len(sources) // most_rows))]
+        for start in range(0, len(indices), size):
+            rows = indices[start : start + size]
+            yield collate([example for index in rows for example in source.examples(int(index), None)])

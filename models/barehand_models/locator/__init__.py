@@ -1,0 +1,1 @@
+"""The locator: every hand's box and side in a whole image."""

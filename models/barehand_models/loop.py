@@ -1,0 +1,145 @@
+"""The one training loop. It knows nothing of Ray or MLflow: they read what it yields."""
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
+
+from barehand_models.batches import Source, TrainingBatches, validation_batches
+from barehand_models.task import Batch, Task
+
+VALIDATION_ROWS = 384
+WARM_UP_SHARE = 0.05
+DECAY_SHARE = 0.6
+MAX_GRADIENT_NORM = 5.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch_size: int  # over all workers
+    learning_rate: float
+    weight_decay: float = 0.01
+    checkpoints: int = 5
+    seed: int = 0
+
+    def rate_at(self, step: int) -> float:
+        """Up, level, then down to zero."""
+        done = (step + 0.5) / self.steps
+        return self.learning_rate * min(done / WARM_UP_SHARE, 1.0, (1 - done) / DECAY_SHARE)
+
+    def is_checkpoint(self, done: int) -> bool:
+        return done * self.checkpoints // self.steps > (done - 1) * self.checkpoints // self.steps
+
+
+class DivergedError(ArithmeticError):
+    pass
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+class Training:
+    """One run. Under an initialised process group it is data-parallel."""
+
+    def __init__(
+        self,
+        task: Task,
+        training: Sequence[Source],
+        validation: Sequence[Source],
+        schedule: Schedule,
+        device: str | torch.device = "cpu",
+        mixed_precision: bool = True,
+        loaders: int = 0,
+    ) -> None:
+        self.device = torch.device(device)
+        self.task = task.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.validation, self.schedule, self.loaders = validation, schedule, loaders
+        self.bfloat16 = mixed_precision and has_fast_bfloat16(self.device)
+        self.rank, workers = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+        self.batches = TrainingBatches(training, schedule.batch_size, schedule.seed, self.rank, workers)
+        self.losses = DistributedDataParallel(task) if workers > 1 else task
+        self.optimiser = task.optimiser(schedule.learning_rate, schedule.weight_decay)
+        self.step = 0
+        self.history: list[dict[str, float]] = []
+        self.best_weights: dict[str, torch.Tensor] = {}
+
+    def run(self) -> Iterator[dict[str, float] | None]:
+        """Yield after every step: the new row of `history` at a checkpoint, and None between them."""
+        steps = range(self.step, self.schedule.steps)
+        on_gpu = self.device.type == "cuda"
+        loader = DataLoader(self.batches, None, sampler=steps, num_workers=self.loaders, pin_memory=on_gpu)
+        recent = defaultdict(list)
+        for batch in loader:
+            for name, value in self._learn(batch).items():
+                recent[name].append(value.detach())
+            self.step += 1
+            if not self.schedule.is_checkpoint(self.step):
+                yield None
+                continue
+            yield self._record({name: torch.stack(values).mean().item() for name, values in recent.items()})
+            recent.clear()
+
+    def _learn(self, batch: Batch) -> dict[str, torch.Tensor]:
+        torch.manual_seed(hash((self.schedule.seed, self.step, self.rank)) % 2**63)
+        for group in self.optimiser.param_groups:
+            group["lr"] = self.schedule.rate_at(self.step)
+        with self._precision():
+            losses = self.losses(self._on_device(batch))
+        self.optimiser.zero_grad()
+        losses["loss"].backward()
+        torch.nn.utils.clip_grad_norm_(self.task.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        self.optimiser.step()
+        return losses
+
+    def _record(self, losses: dict[str, float]) -> dict[str, float]:
+        if not math.isfinite(losses["loss"]):
+            raise DivergedError(f"the loss stopped being a number before step {self.step}")
+        error = self.validation_error()
+        # Without validation labels the error is NaN, no earlier row is better, and the last weights stay.
+        if not any(row.get("val_error", math.inf) < error for row in self.history):
+            self.best_weights = copy.deepcopy(self.task.network.state_dict())
+        self.history.append(
+            {"step": self.step, **losses} | ({} if math.isnan(error) else {"val_error": error})
+        )
+        return self.history[-1]
+
+    @torch.no_grad()
+    def validation_error(self) -> float:
+        self.task.eval()
+        batches = validation_batches(self.validation, self.schedule.batch_size, VALIDATION_ROWS)
+        with self._precision():
+            errors = [self.task.errors(self._on_device(batch)).float() for batch in batches]
+        self.task.train()
+        return torch.cat(errors).nanmean().item() if errors else math.nan
+
+    def state(self) -> dict[str, Any]:
+        """All that `resume` needs, as tensors and plain values."""
+        return {
+            "task": self.task.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "step": self.step,
+            "history": self.history,
+            "best_weights": self.best_weights,
+        }
+
+    def resume(self, state: dict[str, Any]) -> None:
+        self.task.load_state_dict(state["task"])
+        self.optimiser.load_state_dict(state["optimiser"])
+        self.step, self.history, self.best_weights = state["step"], state["history"], state["best_weights"]
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def _on_device(self, batch: Batch) -> Batch:
+        return {name: values.to(self.device, non_blocking=True) for name, values in batch.items()}

@@ -1,0 +1,76 @@
+"""What a network family gives the training loop."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from barehand_models.sample import Sample, View
+
+Example = dict[str, np.ndarray]
+Batch = dict[str, Tensor]
+# From a row's index to its examples. With a generator they are augmented; with None, plain and repeatable.
+Examples = Callable[[int, np.random.Generator | None], list[Example]]
+
+
+class Rows(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Sample: ...
+    def column(self, name: str) -> np.ndarray: ...
+
+
+class Task(nn.Module, ABC):
+    """A network with its examples, loss and error. A family's `task.py` names its subclass `TASK`."""
+
+    view: ClassVar[View] = "hand"
+    error_name: ClassVar[str]
+    outputs: ClassVar[tuple[str, ...]]  # of the network's `forward`, which is what gets exported
+    network: nn.Module
+
+    @abstractmethod
+    def examples(self, rows: Rows) -> Examples: ...
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """`loss`, which is minimised, and any parts of it that are worth a curve."""
+
+    @abstractmethod
+    def errors(self, batch: Batch) -> Tensor:
+        """Each example's validation error, free of loss weights. NaN where it lacks the labels."""
+
+    @abstractmethod
+    def example_inputs(self) -> Batch:
+        """The network's arguments by name, for a batch of two."""
+
+    def usable(self, rows: Rows) -> np.ndarray:
+        """Indices of the rows that this family can learn from."""
+        return np.arange(len(rows))
+
+    def prepare(self, training: Sequence[Rows]) -> None:
+        """Take whatever constants the network needs from its training data."""
+
+    def facts(self) -> dict[str, Any]:
+        """What a user of the exported network must know, as JSON."""
+        return {}
+
+    def optimiser(self, learning_rate: float, weight_decay: float) -> torch.optim.Optimizer:
+        learning = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        groups = [
+            {"params": [p for p in learning if p.ndim > 1], "weight_decay": weight_decay},
+            {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, learning_rate, betas=(0.9, 0.99), fused=True)
+
+
+def build_task(family: str, **settings: Any) -> Task:
+    """Imported by name, so that one family's code is no part of another's fingerprint."""
+    return importlib.import_module(f"barehand_models.{family}.task").TASK(**settings)
+
+
+def masked_mean(values: Tensor, valid: Tensor) -> Tensor:
+    """Invalid entries count as zero, so that workers' gradients average to the whole batch's."""
+    return (values * valid).mean()

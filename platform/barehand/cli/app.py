@@ -1,0 +1,75 @@
+"""The `barehand` command. Each command imports its work when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from barehand.cli import (
+    clean_takes,
+    draft,
+    evaluate,
+    export,
+    import_set,
+    ingest,
+    init,
+    inspect,
+    models,
+    predict,
+    prepare,
+    promote,
+    register,
+    remove_markers,
+    repair,
+    report,
+    simulate,
+    train,
+    validate,
+)
+from barehand.errors import InputError
+
+app = typer.Typer(
+    help="Bare-hand training data from motion capture, and 3D hand tracking in video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_PANELS = {
+    "Projects and data": [init.init, draft.draft, inspect.inspect, repair.repair, import_set.import_],
+    "Using models": [
+        predict.predict,
+        remove_markers.remove_markers,
+        models.models,
+        promote.promote,
+        export.export,
+    ],
+    "Stages, which `dvc repro` runs": [
+        prepare.prepare,
+        simulate.simulate,
+        ingest.ingest,
+        validate.validate,
+        train.train,
+        clean_takes.clean_takes,
+        evaluate.evaluate,
+        register.register,
+        report.report,
+    ],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:  # type: ignore[attr-defined]
+        app.command(_command.__name__.strip("_").replace("_", "-"), rich_help_panel=_panel)(_command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="barehand")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:  # a full disk, or a folder that cannot be written
+        if error.strerror is None:
+            raise
+        print(
+            f"{error.filename or 'barehand'}: {error.strerror}. Check the path, its permissions and the free space.",
+            file=sys.stderr,
+        )
+        sys.exit(2)

@@ -1,0 +1,12 @@
+import barehand
+
+
+def report() -> None:
+    """Write the run's report as one HTML file, and print its results."""
+    from barehand.files import read_json
+    from barehand.reports.summary import print_results
+
+    page = barehand.report()
+    if (metrics := page.with_name("metrics.json")).exists():
+        print_results(read_json(metrics))
+    print(f"The report is {page}")

@@ -1,0 +1,10 @@
+from typing import Annotated, Literal
+
+import typer
+
+import barehand
+
+
+def validate(tables: Annotated[Literal["labels", "cleaned"], typer.Argument()] = "labels") -> None:
+    """Check the sample tables, before or after marker removal."""
+    print(f"All {len(barehand.validate(tables))} checks passed.")

@@ -1,0 +1,1 @@
+"""Public sets and labelled photos, into the sample table."""

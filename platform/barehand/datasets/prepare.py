@@ -1,0 +1,20 @@
+"""The pipeline's first stage, which runs every time and so imports little."""
+
+from pathlib import Path
+
+from barehand.datasets.splits import assign_splits
+from barehand.datasets.takes import project_takes
+from barehand.project.layout import Project
+from barehand.project.stamps import write_stamps
+from barehand.project.tracking import track_inputs
+
+
+def prepare(project: Project | None = None) -> list[Path]:
+    """Version new takes and sets, give new subjects a split, and stamp the stages. Returns what was new."""
+    project = project or Project()
+    if project.has_own_takes:
+        takes, faults = project_takes(project)
+        if not faults:  # ingest reports them, together with all that it finds itself
+            assign_splits([take for take in takes if not take.bare], project.splits)
+    write_stamps(project)
+    return track_inputs(project)

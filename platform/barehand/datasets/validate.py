@@ -1,0 +1,81 @@
+"""The validate stages, which stop the pipeline before it trains on bad data."""
+
+from collections import Counter, defaultdict
+from typing import Any, Literal
+
+import numpy as np
+
+from barehand.datasets import suites
+from barehand.datasets.label_folder import QUALITY, ROWS, read_index
+from barehand.datasets.measures import label_measures, motion_measures
+from barehand.datasets.table import SampleTable, count_rows, table_files
+from barehand.errors import InputError, InputErrors
+from barehand.files import read_json, write_json, write_text
+from barehand.project.layout import Project
+from barehand_models.sample import SPLITS
+
+Results = list[dict[str, Any]]
+
+
+def validate(tables: Literal["labels", "cleaned"], project: Project | None = None) -> Results:
+    """Check the tables, write the results to `data/checks`, and raise with every failure."""
+    project = project or Project()
+    results = _check_takes(project) + _check_sets(project) if tables == "labels" else _check_cleaned(project)
+    write_json(project.checks / f"{tables}.json", results)
+    # Training depends on this file, whose content is fixed, so that new limits alone retrain nothing.
+    passed = project.checks / f"{tables}.passed"
+    passed.unlink(missing_ok=True)
+    if failures := [result for result in results if not result["passed"]]:
+        advice = "In params.yaml, `ingest.leave_out` drops a take and `checks` holds the limits."
+        raise InputErrors(
+            [InputError(each["name"], each["cause"], each["remedy"]) for each in failures], advice
+        )
+    write_text(passed, "passed\n")
+    return results
+
+
+def _check_takes(project: Project) -> Results:
+    index, measures = read_index(project), {}
+    rows: Counter[str] = Counter()
+    subjects = defaultdict(list)
+    for take in index["takes"]:
+        hands = SampleTable.read(project.labels / take / ROWS, view="hand", pixels=False)
+        quality = read_json(project.labels / take / QUALITY)
+        labelled = {"labelled_share": len(np.unique(hands.column("frame"))) / max(quality["kept_frames"], 1)}
+        measures[f"take {take}"] = label_measures(hands) | motion_measures(hands) | labelled
+        rows.update(hands.column("split"))
+        for subject, split in set(zip(hands.column("subject"), hands.column("split"), strict=True)):
+            subjects[subject].append((take, split))
+    spread = {}
+    for subject, takes in ({} if index["within_subject"] else subjects).items():
+        splits = {split for _, split in takes}
+        listed = f" ({', '.join(f'{take}: {split}' for take, split in takes)})" if len(splits) > 1 else ""
+        spread[f"subject {subject}{listed}"] = {"splits": float(len(splits))}
+    return [
+        *suites.run_suite(measures, suites.take_checks(project.params.checks)),
+        *suites.run_suite({f"split {split}": {"rows": rows[split]} for split in SPLITS}, suites.SPLIT_CHECKS),
+        *suites.run_suite(spread, suites.SUBJECT_CHECKS),
+    ]
+
+
+def _check_sets(project: Project) -> Results:
+    folders = [
+        folder for folder in (project.stills, *sorted(project.imported.glob("[!.]*"))) if table_files(folder)
+    ]
+    measures = {
+        f"set {f.name}": label_measures(SampleTable.read(f, view="hand", pixels=False)) for f in folders
+    }
+    in_3d = {name: each for name, each in measures.items() if np.isfinite(each["hand_length_mm"])}
+    limits = project.params.checks
+    return suites.run_suite(measures, suites.set_checks(limits)) + suites.run_suite(
+        in_3d, suites.size_checks(limits)
+    )
+
+
+def _check_cleaned(project: Project) -> Results:
+    measures = {}
+    for take in read_index(project)["takes"]:
+        shards = sorted((project.cleaned / take).glob("*.parquet"))
+        imaged = sum(count_rows(shard, having="image") for shard in shards)
+        measures[f"take {take}"] = {"imaged_share": imaged / max(count_rows(project.labels / take / ROWS), 1)}
+    return suites.run_suite(measures, suites.CLEANED_CHECKS)

@@ -1,0 +1,49 @@
+"""Contact sheets of results, from rows spread evenly over a set rather than picked."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from barehand.evaluation.poses import PoseResults
+from barehand.evaluation.removing import Pair
+from barehand.inference.drawing import draw_skeleton
+from barehand.inference.remover import Remover
+from barehand_models.codecs import decode_image
+from barehand_models.geometry import crops
+from barehand_models.geometry.crops import Image
+
+TILE_PX, COLUMNS = 240, 6
+
+
+def spread(count: int, most: int = COLUMNS) -> list[int]:
+    return [int((slot + 0.5) * count / min(most, count)) for slot in range(min(most, count))]
+
+
+def removal_sheet(pairs: Sequence[Pair], remover: Remover) -> Image:
+    """Rows: with markers, after removal, and truly bare."""
+    chosen = [pairs[index] for index in spread(len(pairs))]
+    columns = [(pair.marked, remover(pair.marked, pair.markers), pair.bare) for pair in chosen]
+    return np.hstack([np.vstack([_tile(image) for image in column]) for column in columns])
+
+
+def skeleton_sheet(results: PoseResults) -> Image:
+    """Rows: the label, and the prediction."""
+    columns = []
+    for index in spread(len(results.data.rows)):
+        row = results.data.rows[index]
+        assert row.image is not None and row.joints_px is not None
+        crop = crops.crop_around(crops.hand_box(row.joints_px), 1.4, TILE_PX)
+        tile = crops.warp(
+            decode_image(row.image), crops.compose(crop, crops.invert(row.crop)), (TILE_PX, TILE_PX)
+        )
+        tiles = tile, tile.copy()
+        for image, joints_px in zip(tiles, (row.joints_px, results.joints_px[index]), strict=True):
+            draw_skeleton(image, crops.apply(crop, joints_px))
+        columns.append(np.vstack(tiles))
+    return np.hstack(columns)
+
+
+def _tile(image: Image) -> Image:
+    view, _ = crops.shrink_to(image.shape[1], image.shape[0], TILE_PX)
+    return cv2.warpAffine(image, view, (TILE_PX, TILE_PX), flags=cv2.INTER_CUBIC)

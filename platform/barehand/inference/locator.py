@@ -1,0 +1,26 @@
+"""Finding the hands in a whole image."""
+
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from barehand.inference.model_folder import Network
+from barehand_models.geometry import boxes, crops
+
+
+class Locator:
+    def __init__(self, folder: Path) -> None:
+        self._network = Network(folder, "locator")
+
+    def __call__(self, image: crops.Image) -> Float[np.ndarray, "hands 5"]:
+        """Each hand's box in pixels, the chance that it is a right hand, and its score; best first."""
+        facts = self._network.facts
+        view, (width, height) = crops.shrink_to(image.shape[1], image.shape[0], facts["input_px"])
+        multiple = facts["multiple_px"]
+        size = -(-width // multiple) * multiple, -(-height // multiple) * multiple
+        (candidates,) = self._network(image=crops.warp(image, view, size)[None])
+        hands = boxes.found_hands(candidates[0]).astype(float)
+        hands[:, :2] = crops.apply(crops.invert(view), hands[:, :2])
+        hands[:, 2] /= crops.scale_of(view)
+        return hands

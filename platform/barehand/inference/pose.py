@@ -1,0 +1,44 @@
+"""A pose network on one hand whose place is known."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from barehand.inference.model_folder import Network
+from barehand_models.geometry import crops
+from barehand_models.geometry.rays import crop_ray
+
+
+@dataclass(frozen=True)
+class Pose:
+    joints_px: Float[np.ndarray, "21 2"]
+    joints_mm: Float[np.ndarray, "21 3"]  # camera axes, from the wrist
+    confidence: Float[np.ndarray, " 21"]
+
+
+class PoseModel:
+    def __init__(self, folder: Path) -> None:
+        self._network = Network(folder, "pose")
+        self.facts = self._network.facts
+
+    def __call__(
+        self,
+        image: crops.Image,
+        box: Float[np.ndarray, " 3"],
+        right: bool,
+        intrinsics: Float[np.ndarray, " 4"],
+        to_image: crops.Affine | None = None,
+    ) -> Pose:
+        """`to_image` is for an image that was itself cut from the frame that `box` and the result refer to."""
+        size = self.facts["input_px"]
+        crop = crops.crop_around(box, crops.INPUT_MARGIN, size)
+        from_image = crop if to_image is None else crops.compose(crop, crops.invert(to_image))
+        uv, joints_mm, confidence = self._network(
+            image=crops.warp(image, from_image, (size, size))[None],
+            ray=crop_ray(crop, size, intrinsics)[None],
+            right=np.array([right], np.float32),
+        )
+        joints_px = crops.apply(crops.invert(crop), (uv[0] + 0.5) * size - 0.5)
+        return Pose(joints_px, joints_mm[0].astype(float), confidence[0].astype(float))

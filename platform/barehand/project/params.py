@@ -1,0 +1,174 @@
+"""`params.yaml`: the project's own values over its preset's, over the template's."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from barehand.errors import InputError
+from barehand.project.settings import Settings, load_yaml, parse
+
+TEMPLATE = Path(__file__).with_name("template")
+PRESETS = Path(__file__).with_name("presets")
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Pixels = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
+HeatmapLoss = Literal["l2", "cross_entropy"]
+
+
+class Studio(Settings):
+    midi: str | None
+
+
+class Ingest(Settings):
+    leave_out: tuple[str, ...] | None
+    most_fps: PositiveFloat
+    crop_px: Pixels
+    scene_px: Pixels
+    scenes_per_second: PositiveFloat
+
+
+class Checks(Settings):
+    hand_length_mm: tuple[PositiveFloat, PositiveFloat]
+    most_stretched_share: Share
+    most_speed_m_s: PositiveFloat
+    most_outside_share: Share
+    most_missing_share: Share
+    least_labelled_share: Share
+
+
+class Training(Settings):
+    pretrained: bool
+    device: Literal["auto", "cpu", "gpu"]
+    workers: PositiveInt
+    mixed_precision: bool
+
+
+class Sources(Settings):
+    takes: NonNegativeFloat = 0
+    renders: NonNegativeFloat = 0
+    imported: NonNegativeFloat = 0
+
+
+class Model(Settings):
+    """What every model's section has. Its other keys are arguments of the family's task."""
+
+    sources: Sources
+    steps: PositiveInt
+    batch_size: Annotated[int, Field(ge=2)]
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+
+    def task_settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=set(Model.model_fields))
+
+
+class BackboneModel(Model):
+    backbone: str
+    deepest_stride: Annotated[int, Field(ge=8, le=32, multiple_of=8)]
+    input_px: Pixels
+
+
+class MRNet(Model):
+    width: PositiveInt
+
+
+class Removal(Settings):
+    method: Literal["guided", "opencv", "raw"]
+
+
+class Locator(BackboneModel):
+    window_px: Pixels
+    width: PositiveInt
+
+
+class PiaSim(Model):
+    width: PositiveInt
+    keystrokes: Literal["best", "sensor", "midi", "pose"]
+
+
+class PoseModel(BackboneModel):
+    turn_deg: NonNegativeFloat
+    mirror: bool
+    sigma_cells: PositiveFloat
+    heatmap_loss: HeatmapLoss
+
+
+class PiaNet(PoseModel):
+    width: PositiveInt
+    stride: Annotated[int, Field(ge=4, le=8, multiple_of=4)]
+    depth_cells: PositiveInt
+    joint_weight: NonNegativeFloat
+    heatmap_weight: NonNegativeFloat
+    keystroke_weight: NonNegativeFloat
+
+
+class FiveLENet(PoseModel):
+    features: PositiveInt
+    stage_width: Annotated[int, Field(ge=4)]
+    stage_depth: PositiveInt
+    kernel: PositiveInt
+    head_width: PositiveInt
+    groups: tuple[str, ...]
+    palm: Annotated[str, Field(pattern="^[TIMRP]+$")]
+    mask_weight: NonNegativeFloat
+    finger_weight: NonNegativeFloat
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if sorted("".join(self.groups)) != sorted("TIMRP") or "" in self.groups:
+            raise ValueError("Its `groups` should name each of T, I, M, R and P once")
+        if self.kernel % 2 == 0:
+            raise ValueError("Its `kernel` should be odd")
+        return self
+
+
+class Promotion(Settings):
+    confidence: Share
+    most_group_worsening: NonNegativeFloat
+
+
+class Params(Settings):
+    preset: str
+    seed: NonNegativeInt
+    studio: Studio
+    ingest: Ingest
+    checks: Checks
+    training: Training
+    mrnet: MRNet
+    removal: Removal
+    locator: Locator
+    piasim: PiaSim
+    pianet: PiaNet
+    five_lenet: FiveLENet
+    promotion: Promotion
+
+    def model(self, name: str) -> Model:
+        return getattr(self, name.replace("-", "_"))
+
+
+MODELS = tuple(
+    key.replace("_", "-")
+    for key, field in Params.model_fields.items()
+    if isinstance(field.annotation, type) and issubclass(field.annotation, Model)
+)
+
+
+def load_params(path: Path, usual_preset: str) -> Params:
+    own = load_yaml(path)
+    preset = str(_merge({"preset": usual_preset}, own)["preset"]).lower()
+    presets = {file.stem: file for file in sorted(PRESETS.glob("*.yaml"))}
+    if preset not in presets:
+        raise InputError(path, f"there is no preset `{preset}`", f"Choose from {', '.join(presets)}")
+    values = _merge(_merge(load_yaml(TEMPLATE / "params.yaml"), load_yaml(presets[preset])), own)
+    return parse(Params, values | {"preset": preset}, path)
+
+
+def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        if isinstance(base.get(key), dict) and isinstance(value, dict | None):
+            merged[key] = _merge(base[key], value or {})
+        elif key not in base or str(value).lower() != "auto":
+            merged[key] = value
+    return merged

@@ -1,0 +1,24 @@
+# A first run that shows every step working, in under 20 minutes on two cores.
+ingest: {most_fps: 30, crop_px: 160, scene_px: 256, scenes_per_second: 5}
+mrnet: {steps: 1200, batch_size: 8}
+locator: {steps: 600, batch_size: 24, learning_rate: 0.002, input_px: 192, window_px: 96, width: 48}
+piasim: {steps: 600, batch_size: 64}
+pianet:
+  sources: {renders: 0}
+  steps: 1500
+  batch_size: 24
+  learning_rate: 0.002
+  deepest_stride: 16
+  input_px: 96
+  width: 64
+  turn_deg: 25
+five_lenet:
+  steps: 700
+  batch_size: 32
+  learning_rate: 0.002
+  deepest_stride: 16
+  input_px: 64
+  features: 41
+  stage_width: 32
+  stage_depth: 1
+  head_width: 128

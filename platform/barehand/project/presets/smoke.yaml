@@ -1,0 +1,24 @@
+# The smallest run that takes every path: for checking an installation or a change, not for its models.
+ingest: {most_fps: 30, crop_px: 96, scene_px: 160, scenes_per_second: 5}
+mrnet: {steps: 150, batch_size: 6}
+locator: {steps: 80, batch_size: 16, learning_rate: 0.003, input_px: 128, window_px: 64, width: 32}
+piasim: {steps: 20, batch_size: 16}
+pianet:
+  sources: {renders: 0}
+  steps: 200
+  batch_size: 16
+  learning_rate: 0.003
+  deepest_stride: 16
+  input_px: 64
+  width: 32
+  turn_deg: 10
+five_lenet:
+  steps: 20
+  batch_size: 8
+  learning_rate: 0.002
+  deepest_stride: 8
+  input_px: 64
+  features: 9
+  stage_width: 8
+  stage_depth: 1
+  head_width: 16

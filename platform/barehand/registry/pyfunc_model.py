@@ -1,0 +1,44 @@
+"""What `mlflow.pyfunc.load_model` runs. MLflow stores this file, and the packages' code, with each version."""
+
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import numpy as np
+import pandas as pd
+
+from barehand.inference.locator import Locator
+from barehand.inference.model_folder import read_card
+from barehand.inference.remover import GuidedRemover
+from barehand.inference.tracker import Tracker
+
+POSE_COLUMNS = ["image", "hand", "side", "joint", "u_px", "v_px", "x_mm", "y_mm", "z_mm", "confidence"]
+BOX_COLUMNS = ["image", "u_px", "v_px", "side_px", "right", "confidence"]
+
+
+class BarehandModel(mlflow.pyfunc.PythonModel):  # type: ignore[name-defined]
+    """From RGB images of one size: a row per joint, a row per hand, or the images without markers."""
+
+    def load_context(self, context: Any) -> None:
+        folder = Path(context.artifacts["model"])
+        kinds = {"pose": Tracker, "locator": Locator, "remover": GuidedRemover}
+        self.model = kinds[read_card(folder)["facts"]["kind"]](folder)
+
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]  # hints would be enforced
+        if isinstance(self.model, GuidedRemover):
+            return np.stack([self.model(image, self.model.find(image)) for image in model_input])
+        if isinstance(self.model, Locator):
+            boxes = [
+                [number, *hand] for number, image in enumerate(model_input) for hand in self.model(image)
+            ]
+            return pd.DataFrame(boxes, columns=BOX_COLUMNS)
+        joints = [
+            [number, hand.track, hand.side, joint, *values]
+            for number, image in enumerate(model_input)
+            for hand in self.model.predict(image)
+            for joint, values in enumerate(np.column_stack([hand.joints_px, hand.joints_mm, hand.confidence]))
+        ]
+        return pd.DataFrame(joints, columns=POSE_COLUMNS)
+
+
+mlflow.models.set_model(BarehandModel())

@@ -1,0 +1,118 @@
+"""Removing markers from an image, a folder of images, a video or a take."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from barehand.capture.pipeline import label_take
+from barehand.capture.take import TAKE_FILE, load_take, settings_file
+from barehand.capture.video import IMAGE_SUFFIXES, Frame, VideoWriter, probe, read_frames, read_image
+from barehand.datasets.take_rows import projected_markers
+from barehand.errors import InputError
+from barehand.inference.media import list_media, refuse_to_overwrite, write_png
+from barehand.inference.remover import GuidedRemover, Markers
+from barehand.progress import progress
+
+_Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]
+_POSITIONS = TypeAdapter(
+    dict[str, list[tuple[_Coordinate, _Coordinate, Annotated[float, Field(gt=0, le=1e4)]]]]
+)
+
+
+def clean_media(source: Path, output: Path, model: Path, positions: Path | None = None) -> dict[Path, int]:
+    """Write cleaned copies into `output`. Returns each file written, with the most markers in any frame of it."""
+    remover = GuidedRemover(model)
+    if source.name.lower() == TAKE_FILE or (source.is_dir() and settings_file(source, TAKE_FILE)):
+        if positions:
+            raise InputError(positions, "a take has marker positions of its own", "Leave --markers out")
+        return _clean_take(source if source.is_dir() else source.parent, output, remover)
+
+    files = list_media(source)
+    targets = [output / (file.stem + (".png" if _is_image(file) else ".mp4")) for file in files]
+    for name, count in Counter(target.name.lower() for target in targets).items():
+        if count > 1:
+            raise InputError(source, f"two files would both be written as {name}", "Rename one")
+    refuse_to_overwrite(files, targets)
+    given = _read_positions(positions, files) if positions else {}
+    written = {}
+    for file, target in progress(list(zip(files, targets, strict=True)), "Removing markers"):
+        if _is_image(file):
+            image = read_image(file)
+            markers = given[file] if file in given else remover.find(image)
+            write_png(target, remover(image, markers))
+            written[target] = len(markers)
+        else:
+            written[target] = _clean_video(file, target, remover, _Search(remover))
+    return written
+
+
+def _is_image(file: Path) -> bool:
+    return file.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _read_positions(path: Path, files: list[Path]) -> dict[Path, Markers]:
+    remedy = 'Write it as {"name.jpg": [[x, y, radius_px], ...]}'
+    try:
+        listed = _POSITIONS.validate_json(path.read_text("utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise InputError(path, f"cannot be read ({error.strerror})", "Check the path") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(path, " ".join([*map(str, fault["loc"]), fault["msg"].lower()]), remedy) from error
+    named = {name.replace("\\", "/").rpartition("/")[2].casefold(): points for name, points in listed.items()}
+    if len(named) < len(listed):
+        raise InputError(path, "two entries name the same file", "Keep one")
+    given = {
+        file: named[file.name.casefold()]
+        for file in files
+        if _is_image(file) and file.name.casefold() in named
+    }
+    if not given:
+        raise InputError(path, f"it names none of the images, such as {files[0].name}", remedy)
+    return {file: np.array(points, float).reshape(-1, 3) for file, points in given.items()}
+
+
+class _Search:
+    """Finds a video's markers, looking at every size only until it knows theirs."""
+
+    def __init__(self, remover: GuidedRemover) -> None:
+        self.remover = remover
+        self.radii_px: list[float] | None = None
+
+    def __call__(self, frame: Frame) -> Markers:
+        markers = self.remover.find(frame.image, self.radii_px)
+        self.radii_px = [float(np.median(markers[:, 2]))] if len(markers) >= 8 else None
+        return markers
+
+
+def _clean_take(folder: Path, output: Path, remover: GuidedRemover) -> dict[Path, int]:
+    folder = folder.absolute()
+    root = next((parent for parent in folder.parents if parent.match("data/raw")), folder.parent)
+    take = load_take(folder, root)
+    if take.bare:
+        raise InputError(folder, "this take has no markers", "Name one without `bare: true`")
+    target = output / f"{take.video.stem}.mp4"
+    refuse_to_overwrite(list(take.files), [target])
+    markers = projected_markers(label_take(take), slice(None))
+    count = _clean_video(take.video, target, remover, lambda frame: markers[frame.index], take.video_rate_hz)
+    return {target: count}
+
+
+def _clean_video(
+    video: Path,
+    target: Path,
+    remover: GuidedRemover,
+    locate: Callable[[Frame], Markers],
+    rate_hz: float | None = None,
+) -> int:
+    info, most = probe(video), 0
+    with VideoWriter(target, rate_hz=rate_hz or info.rate_hz, crf=16, sound_from=video) as writer:
+        for frame in progress(read_frames(video), video.name, len(info.times_s)):
+            markers = locate(frame)
+            writer.write(remover(frame.image, markers), None if rate_hz else frame.time_s)
+            most = max(most, int(np.isfinite(markers[:, 0]).sum()))
+    return most

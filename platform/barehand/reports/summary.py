@@ -1,0 +1,42 @@
+"""The results as a small table, for the terminal and the report."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+class Line(NamedTuple):
+    model: str
+    result: str
+    beside: str
+    data: str
+
+
+def result_lines(metrics: dict[str, dict[str, Any]], every_set: bool) -> Iterator[Line]:
+    for name, own in metrics.items():
+        for figures in [own, *(own["other_sets"].values() if every_set else ())]:
+            yield Line(name, *_result(figures), f"{figures['data']}: {figures['judged_on']}")
+
+
+def _result(figures: dict[str, Any]) -> tuple[str, str]:
+    if "mpjpe_mm" in figures:
+        result, beside = "MPJPE {mpjpe_mm:.1f} mm", "mean pose {mean_pose_mpjpe_mm:.1f} mm"
+    elif "psnr_db" in figures:
+        result, beside = "PSNR {psnr_db:.1f} dB", "OpenCV {opencv_psnr_db:.1f} dB"
+    elif "found_share" in figures:
+        result, beside = "{found_share:.0%} found", "{false_share:.0%} false"
+    else:
+        result, beside = "2D error {error_2d_share:.1%}", "of hand size"
+    return result.format(**figures), beside.format(**figures)
+
+
+def print_results(metrics: dict[str, dict[str, Any]], every_set: bool = False) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in ("Model", "Result", "Beside", "Test data"):
+        table.add_column(heading, no_wrap=heading != "Test data")
+    for line in result_lines(metrics, every_set):
+        table.add_row(*line)
+    Console(markup=False, highlight=False).print(table)

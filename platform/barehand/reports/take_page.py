@@ -1,0 +1,68 @@
+"""What the report shows of one take."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from barehand.capture.take import load_take
+from barehand.capture.video import read_frames
+from barehand.datasets.label_folder import QUALITY, ROWS
+from barehand.datasets.table import SampleTable
+from barehand.evaluation.pictures import spread
+from barehand.files import read_json
+from barehand.inference.drawing import draw_skeleton
+from barehand.project.layout import Project
+from barehand.reports.charts import data_uri
+from barehand_models.codecs import encode_image
+from barehand_models.geometry import crops
+from barehand_models.sample import Sample
+
+TILE_PX, TILES = 260, 4
+TIMELINE_CELLS = 500
+
+
+def take_page(project: Project, name: str) -> dict[str, Any]:
+    quality = read_json(project.labels / name / QUALITY)
+    hands = SampleTable.read(project.labels / name / ROWS, view="hand", pixels=False)
+    video, tiles = load_take(project.takes / name, project.takes).video, []
+    for number, index in enumerate(spread(len(hands) - 1, TILES)):
+        row = hands[index + (index + number) % 2]  # neighbouring rows are a frame's two hands
+        tiles += [_labelled_tile(frame.image, row) for frame in read_frames(video, row.frame, row.frame + 1)]
+    markers = quality["capture"]["markers"]
+    return {
+        "name": name,
+        "subject": quality["subject"],
+        "splits": sorted(set(hands.column("split"))),
+        "hands": len(hands),
+        "picture": data_uri(encode_image(np.hstack(tiles), 75), "jpeg") if tiles else None,
+        "gaps": {
+            marker: _bars(gaps, markers["frames"]) for marker, gaps in markers["repair"]["gaps"].items()
+        },
+        **quality["capture"],
+    }
+
+
+def _labelled_tile(image: crops.Image, row: Sample) -> crops.Image:
+    assert row.joints_px is not None and row.markers_px is not None
+    crop = crops.crop_around(crops.hand_box(row.joints_px), 1.3, TILE_PX)
+    tile = crops.warp(image, crop, (TILE_PX, TILE_PX))
+    draw_skeleton(tile, crops.apply(crop, row.joints_px), colour=(86, 180, 233))
+    for marker in row.markers_px[np.isfinite(row.markers_px).all(axis=1)]:
+        centre = np.round(16 * crops.apply(crop, marker[:2]).clip(-1e5, 1e5)).astype(int).tolist()
+        radius = round(16 * (marker[2] * crops.scale_of(crop) + 2))
+        cv2.circle(tile, centre, radius, (0, 230, 120), 1, cv2.LINE_AA, shift=4)
+    return tile
+
+
+def _bars(gaps: list[dict[str, Any]], frames: int) -> list[tuple[int, int, bool]]:
+    """Start, length and whether filled, in cells: a bounded number of bars however many gaps there are."""
+    bars = {
+        (
+            gap["start"] * TIMELINE_CELLS // frames,
+            max(1, (gap["stop"] - gap["start"]) * TIMELINE_CELLS // frames),
+            gap["filled"],
+        )
+        for gap in gaps
+    }
+    return sorted(bars, key=lambda bar: (not bar[2], bar))

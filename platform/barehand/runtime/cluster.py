@@ -1,0 +1,90 @@
+"""Starting a private Ray on loopback, or joining the cluster that `RAY_ADDRESS` names."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from barehand.errors import InputError
+
+
+def is_embedded() -> bool:
+    return os.environ.get("RAY_ADDRESS", "local") in ("", "local")
+
+
+_SETTINGS = {
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+if is_embedded():
+    _SETTINGS |= {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on loopback, on Linux too
+        "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+os.environ.update({name: value for name, value in _SETTINGS.items() if name not in os.environ})
+
+import ray  # noqa: E402  It reads the settings above as it is imported.
+
+
+@contextmanager
+def ray_session(state: Path) -> Iterator[dict[str, float]]:
+    """Yield the cluster's resources. Ray's messages go to `ray.log` under `state`.
+
+    Import this module before any of Ray's own.
+    """
+    if ray.is_initialized():
+        yield ray.cluster_resources()
+        return
+    state.mkdir(parents=True, exist_ok=True)
+    with _logging_to(state / "ray.log"):
+        try:
+            _start_embedded(state / "ray-home") if is_embedded() else _join()
+            yield ray.cluster_resources()
+        finally:
+            ray.shutdown()
+
+
+def _start_embedded(home: Path) -> None:
+    # Ray's head probes cloud metadata addresses unless it finds this file in its home folder.
+    home.mkdir(exist_ok=True)
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    for_workers = {"env_vars": {"HOME": str(Path.home())}}
+    with patch.dict(os.environ, HOME=str(home.resolve())):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            log_to_driver=False,
+            configure_logging=False,
+            runtime_env=for_workers,
+        )
+
+
+def _join() -> None:
+    try:
+        ray.init(log_to_driver=False, configure_logging=False)
+    except ConnectionError as error:
+        remedy = "Start the cluster, or unset RAY_ADDRESS to run on this machine"
+        raise InputError(os.environ["RAY_ADDRESS"], "no Ray cluster answers here", remedy) from error
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    handler = logging.FileHandler(path, encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(message)s"))
+    loggers = [logging.getLogger(name) for name in ("ray", "ray.data", "ray.train", "ray.tune")]
+    before = [logger.handlers for logger in loggers]
+    for logger in loggers:
+        logger.handlers = [handler]
+    try:
+        yield
+    finally:
+        for logger, handlers in zip(loggers, before, strict=True):
+            logger.handlers = handlers
+        handler.close()

@@ -1,0 +1,43 @@
+"""Finding MLflow: the server that `MLFLOW_TRACKING_URI` names, or a database in the project's folder."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import mlflow
+from filelock import FileLock
+
+from barehand.project.layout import Project
+
+EXPERIMENT = "barehand"
+
+
+def connect(project: Project) -> tuple[mlflow.MlflowClient, str]:
+    """A client, and the id of the project's experiment. MLflow's own functions then use the same store."""
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    server = os.environ.get("MLFLOW_TRACKING_URI")
+    address = server or f"sqlite:///{project.root / 'mlflow.db'}"
+    mlflow.set_tracking_uri(address)
+    # MLflow exports the address, where the next project in this process would take it for the user's.
+    if not server:
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+    project.state.mkdir(exist_ok=True)
+    with FileLock(project.state / "mlflow.lock"):  # two first opens of a database at once crash
+        client = mlflow.MlflowClient(address)
+        if experiment := client.get_experiment_by_name(EXPERIMENT):
+            return client, experiment.experiment_id
+        served = address.startswith(("http:", "https:"))
+        artifacts = None if served else (project.root / "mlartifacts").as_uri()
+        return client, client.create_experiment(EXPERIMENT, artifacts)
+
+
+@contextmanager
+def tracked_run(client: mlflow.MlflowClient, experiment: str, name: str) -> Iterator[str]:
+    """Yield a new run's id, and close the run however the block ends."""
+    run_id, status = client.create_run(experiment, run_name=name).info.run_id, "FAILED"
+    try:
+        yield run_id
+        status = "FINISHED"
+    finally:
+        client.set_terminated(run_id, status)

@@ -1,0 +1,57 @@
+"""Writing a trained task as a model folder, and reading it back to train on."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+
+from barehand.files import write_json
+from barehand.inference.model_folder import CARD, FORMAT_VERSION, NETWORK, WEIGHTS, Network, read_card
+from barehand_models.task import Task, build_task
+
+
+def save_model(task: Task, folder: Path, card: dict[str, Any]) -> None:
+    """`card` needs `name`, `family` and `settings`."""
+    network = task.network.cpu().eval()
+    save_file({name: values.contiguous() for name, values in network.state_dict().items()}, folder / WEIGHTS)
+    inputs = task.example_inputs()
+    free = {0: "batch"} | ({1: "height", 2: "width"} if task.facts().get("any_size") else {})
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # The tracing exporter takes a second; the default one takes most of a minute for 5LENet.
+        torch.onnx.export(
+            network,
+            tuple(inputs.values()),
+            folder / NETWORK,
+            dynamo=False,
+            input_names=list(inputs),
+            output_names=list(task.outputs),
+            dynamic_axes={
+                name: free if values.ndim == 4 else {0: "batch"} for name, values in inputs.items()
+            },
+        )
+    card = {"format_version": FORMAT_VERSION, **card, "facts": task.facts()}
+    write_json(folder / CARD, card)
+    write_json(folder / CARD, card | {"export_difference": export_difference(task, folder)})
+
+
+def export_difference(task: Task, folder: Path) -> float:
+    """The most that any exported output differs from PyTorch's, in its own unit, at another batch size."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        inputs = {name: torch.cat([values, values[:1]]) for name, values in task.example_inputs().items()}
+        expected = task.network.eval()(*inputs.values())
+    expected = expected if isinstance(expected, tuple) else (expected,)
+    exported = Network(folder)(**{name: values.numpy() for name, values in inputs.items()})
+    pairs = zip(expected, exported, strict=True)
+    return max(float(np.abs(wanted.float().numpy() - got).max()) for wanted, got in pairs)
+
+
+def load_task(folder: Path) -> Task:
+    card = read_card(folder)
+    settings = card["settings"] | ({"pretrained": False} if "pretrained" in card["settings"] else {})
+    task = build_task(card["family"], **settings)
+    task.network.load_state_dict(load_file(folder / WEIGHTS))
+    return task

@@ -1,0 +1,67 @@
+"""Every family goes through the same contract."""
+
+import numpy as np
+import pytest
+import torch
+
+from barehand.project.params import MODELS
+from barehand.training.export import export_difference, load_task, save_model
+from barehand_models.batches import Source, TrainingBatches
+from barehand_models.task import build_task
+
+pytestmark = pytest.mark.parametrize("family", [name.replace("-", "_") for name in MODELS])
+
+
+def first_batch(task, rows):
+    return TrainingBatches([Source.of(task, rows[task.view])], size=4, seed=0)[0]
+
+
+def test_every_parameter_gets_a_finite_gradient(family, tiny, rows):
+    task = tiny(family)
+    task(first_batch(task, rows))["loss"].backward()
+    for name, parameter in task.named_parameters():
+        assert parameter.grad is not None and parameter.grad.isfinite().all(), name
+
+
+def test_a_batch_is_learnt(family, tiny, rows):
+    torch.manual_seed(0)
+    task = tiny(family)
+    batch, optimiser, losses = first_batch(task, rows), task.optimiser(0.005, 0), []
+    for _ in range(30):
+        torch.manual_seed(0)
+        optimiser.zero_grad()
+        (loss := task(batch)["loss"]).backward()
+        optimiser.step()
+        losses.append(loss.item())
+    assert losses[-1] < 0.8 * losses[0]
+
+
+def test_it_runs_in_bfloat16(family, tiny, rows):
+    task = tiny(family)
+    batch = first_batch(task, rows)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert task(batch)["loss"].isfinite()
+        with torch.no_grad():
+            errors = task.eval().errors(batch)
+    assert len(errors) == len(next(iter(batch.values())))
+    assert errors.float().nanmean() > 0
+
+
+def test_it_is_saved_exported_and_loaded(family, tiny, tiny_settings, tmp_path):
+    task = tiny(family)
+    save_model(task, tmp_path, {"name": family, "family": family, "settings": tiny_settings[family]})
+    assert export_difference(load_task(tmp_path), tmp_path) < 0.01
+    # The check is able to fail: another network does not match this export.
+    other = build_task(family, **tiny_settings[family])
+    assert export_difference(other, tmp_path) > 0.01
+
+
+def test_plain_examples_repeat_and_augmented_ones_differ(family, tiny, rows):
+    task = tiny(family)
+    examples = task.examples(rows[task.view])
+
+    def first_array(rng):
+        return next(iter(examples(10, rng)[0].values()))
+
+    assert np.array_equal(first_array(None), first_array(None))
+    assert not np.array_equal(first_array(np.random.default_rng(1)), first_array(np.random.default_rng(2)))

@@ -1,0 +1,72 @@
+import io
+
+import numpy as np
+import pytest
+import torch
+
+from barehand_models.batches import Source, TrainingBatches
+from barehand_models.loop import DivergedError, Schedule, Training
+
+
+def start(tiny, rows, **schedule):
+    torch.manual_seed(0)
+    task = tiny("pianet")
+    sources = [Source.of(task, rows["hand"])]
+    return Training(
+        task,
+        sources,
+        sources,
+        Schedule(**{"steps": 6, "batch_size": 4, "learning_rate": 0.01, "checkpoints": 2} | schedule),
+    )
+
+
+def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tiny, rows):
+    unbroken, broken, resumed = (start(tiny, rows) for _ in range(3))
+    list(unbroken.run())
+    next(row for row in broken.run() if row)
+    torch.save(broken.state(), stored := io.BytesIO())
+    resumed.resume(torch.load(io.BytesIO(stored.getvalue()), weights_only=True))
+    assert resumed.step == 3
+    list(resumed.run())
+    assert resumed.history == unbroken.history
+    torch.testing.assert_close(resumed.task.state_dict(), unbroken.task.state_dict(), rtol=0, atol=0)
+
+
+def test_the_best_checkpoint_is_kept_not_the_last(tiny, rows):
+    training = start(tiny, rows, checkpoints=3)
+    errors, weights = iter([5.0, 3.0, 4.0]), []
+    training.validation_error = lambda: next(errors)
+    for row in training.run():
+        weights += [training.task.network.log_crop_size.bias.item()] if row else []
+    assert training.best_weights["log_crop_size.bias"].item() == weights[1] != weights[2]
+
+
+def test_a_loss_that_is_not_a_number_stops_the_run(tiny, rows):
+    training = start(tiny, rows)
+    training.task.network.log_crop_size.bias.data.fill_(np.nan)
+    with pytest.raises(DivergedError):
+        list(training.run())
+
+
+def numbered(value):
+    return lambda index, rng: [
+        {"source": np.array(value), "index": np.array(index), "dice": np.array(rng.random())}
+    ]
+
+
+def test_workers_share_out_the_batch_that_one_would_draw():
+    sources = [Source(numbered(0), np.arange(100))]
+    whole = TrainingBatches(sources, 8, seed=3)[5]["dice"]
+    for rank in range(2):
+        assert torch.equal(TrainingBatches(sources, 8, 3, rank, workers=2)[5]["dice"], whole[rank::2])
+
+
+def test_sources_are_mixed_by_weight_not_by_size():
+    sources = [
+        Source(numbered(0), np.arange(10_000), 1),
+        Source(numbered(1), np.arange(5), 3),
+        Source(numbered(2), np.arange(0), 9),
+    ]
+    drawn = TrainingBatches(sources, 2000, seed=0)[0]["source"]
+    assert (drawn == 1).float().mean() == pytest.approx(0.75, abs=0.03)
+    assert drawn.max() == 1
