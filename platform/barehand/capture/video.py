@@ -197,13 +197,20 @@ def _stamps_of_packets(path: Path, first: int) -> tuple[np.ndarray, np.ndarray]:
             for packet in stream.container.demux(stream)
             if packet.size and packet.pts is not None
         ]
-        stated_s = (stream.duration or 0) * float(stream.time_base)
+        stated_s = _stated_length_s(stream)
         held_s = (max(packets, default=[first])[0] - first) * float(stream.time_base)
-    if held_s < stated_s - 0.5:
+    if held_s < stated_s - max(0.3, 2 * held_s / max(1, len(packets) - 1)):
         console.print(f"Warning: {path} is cut short: it holds {held_s:.1f} s of {stated_s:.1f} s.")
     stamps, keys, hidden = np.array(sorted(packets), np.int64).reshape(-1, 3).T
     shown = (stamps >= first) & (hidden == 0)
     return stamps[shown], keys[shown]
+
+
+def _stated_length_s(stream: Any) -> float:
+    if found := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):  # Matroska
+        return float(np.array(found.groups(), float) @ (3600, 60, 1))
+    ticks = stream.frames if stream.container.format.name == "avi" else stream.duration
+    return float((ticks or 0) * stream.time_base)
 
 
 class VideoWriter:

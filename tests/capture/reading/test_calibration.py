@@ -21,7 +21,8 @@ def attributes(names, values):
 def toml(*names):
     return "".join(
         f'[cam_{name}]\nname = "{name}"\nsize = [1280, 720]\nmatrix = {MATRIX.tolist()}\n'
-        f"distortions = {DISTORTION.tolist()}\nrotation = {RVEC.tolist()}\ntranslation = {(SHIFT_MM / 1000).tolist()}\n"
+        f"distortions = {DISTORTION.tolist()}\nrotation = {RVEC.tolist()}\n"
+        f"translation = {(SHIFT_MM / 1000).tolist()}\n"
         for name in names
     ).encode()
 

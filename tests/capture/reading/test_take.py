@@ -10,7 +10,10 @@ from barehand.errors import InputError
 
 SHARED = "marker_set: paper-23\ncalibration: rig.toml\nunits: mm\nsubject: nobody\n"
 OWN = "subject: 010\nmarkers: markers.csv\nvideo: video.mp4\n"
-TOML = "[top]\nsize=[64,48]\nmatrix=[[9,0,9],[0,9,9],[0,0,1]]\ndistortions=[0,0,0,0]\nrotation=[0,0,0]\ntranslation=[0,0,1]"
+TOML = (
+    "[top]\nsize=[64,48]\nmatrix=[[9,0,9],[0,9,9],[0,0,1]]\ndistortions=[0,0,0,0]\n"
+    "rotation=[0,0,0]\ntranslation=[0,0,1]"
+)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def numbers(frames):
 def film(path, codec="libx264", rotation=0, sound=None, options=None):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(
-            codec, 25, {"g": "12", "sc_threshold": "1000000000" if codec != "libx264" else "0"}
+            codec, 25, {"g": "12"} | ({"qmin": "1", "qmax": "1"} if codec in ("mpeg4", "wmv2") else {})
         )
         stream.height, stream.width, stream.pix_fmt = 48, 64, "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if rotation:

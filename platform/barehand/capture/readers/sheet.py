@@ -62,12 +62,9 @@ class Sheet:
 
     def numbers(self, rows: range, columns: Sequence[int], width: int) -> Float[np.ndarray, "rows columns"]:
         """The chosen columns of a table `width` cells wide. An empty or absent cell is NaN."""
-        separator = self.separator.encode()
-        if len(rows) > 1 and rows.stop == len(self.lines) and self._ends_in_line:
-            others = min(self.lines[row].count(separator) for row in rows[:-1])
-            if self.lines[-1].count(separator) < min(others, width - 1):
-                self.notes.append(f"the file is cut short in line {self.line_numbers[-1]}, which is left out")
-                rows = rows[:-1]
+        if rows and rows.stop == len(self.lines) and self._ends_in_line and self._is_cut(rows, width):
+            self.notes.append(f"the file is cut short in line {self.line_numbers[-1]}, which is left out")
+            rows = rows[:-1]
         if not rows:
             raise InputError(self.path, "the file has a header and no data", "Copy or export it again")
         values = np.empty((len(rows), len(columns)))
@@ -75,6 +72,14 @@ class Sheet:
         for start in range(0, len(rows), step):
             values[start : start + step] = self._parse(rows[start : start + step], columns, width)
         return values
+
+    def _is_cut(self, rows: range, width: int) -> bool:
+        """Whether the last row has fewer cells, or its last number fewer decimals, than any before it."""
+        *before, last = (self.cells(row) for row in rows[-200:])
+        if len(last) < min([width, *map(len, before)]):
+            return True
+        decimals = [len(re.sub(r"^[^.,]*", "", row[-1])) for row in (*before, last) if row[-1] not in MISSING]
+        return last[-1] not in MISSING and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
 
     def _parse(self, rows: range, columns: Sequence[int], width: int) -> np.ndarray:
         separator = self.separator.encode()

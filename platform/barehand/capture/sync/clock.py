@@ -141,7 +141,7 @@ def _row(view: View, blobs: Blobs, times_s: np.ndarray) -> np.ndarray:
 
 def _shortest_path(table: Float[np.ndarray, "frames offsets"], cost: float) -> np.ndarray:
     """Viterbi: a column for each row, with the highest sum less `cost` for each change of column."""
-    totals = table.copy()
+    totals = table - 1e-3 * abs(np.arange(table.shape[1]) - table.shape[1] // 2)  # a tie goes to the middle
     for row in range(1, len(table)):
         totals[row] += np.maximum(totals[row - 1], totals[row - 1].max() - cost)
     path = [totals[-1].argmax()]
