@@ -33,11 +33,10 @@ class KeyDepths:
 
 
 def is_key_depth(path: Path) -> bool:
-    """Whether a line near the top starts as this format's header does."""
+    """Whether a line near the top starts with `time_s`, and names no marker's X."""
     with suppress(OSError), path.open("rb") as file:
-        return bool(
-            re.search(rb'time[_ ]s[\s",;|]+([a-g][#b]?)?\d+[ "]*[\t,;|\r\n]', file.read(4096), re.IGNORECASE)
-        )
+        header = re.search(rb"(?:^|[\r\n])\W*time[_ ]s\b[^\r\n]*", file.read(4096), re.IGNORECASE)
+        return bool(header and b"x" not in header[0].lower())
     return False
 
 

@@ -15,6 +15,8 @@ from barehand.errors import InputError
 
 HEADER_ROWS = 60
 MISSING = ("", "nan", "NaN", "NAN", "Nan", "-nan", "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "None")
+# Only separators, or a comment. A spreadsheet's `#N/A` and `#DIV/0!` are no comments.
+_NO_DATA = re.compile(rb'[\s,;|"]*(?:$|#(?!N/A|[A-Z/0]+[!?]))')
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -28,7 +30,7 @@ class Sheet:
         self.all_lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
         self._ends_in_line = not content.endswith((b"\n", b"\r"))
         self.line_numbers = [
-            number for number, line in enumerate(self.all_lines, 1) if re.match(rb'[\s,;|"]*[^\s,;|"#]', line)
+            number for number, line in enumerate(self.all_lines, 1) if not _NO_DATA.match(line)
         ]
         self.lines = [self.all_lines[number - 1] for number in self.line_numbers]
         # A comma comes last, since beside any other separator it is a decimal mark.
@@ -79,7 +81,12 @@ class Sheet:
         if len(last) < min([width, *map(len, before)]):
             return True
         decimals = [len(re.sub(r"^[^.,]*", "", row[-1])) for row in (*before, last) if row[-1] not in MISSING]
-        return last[-1] not in MISSING and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
+        # Only a writer that pads with zeros gives every number its decimals.
+        return (
+            last[-1] not in MISSING
+            and decimals[-1] < min(decimals[:-1], default=0)
+            and any(row[-1].endswith("0") for row in before)
+        )
 
     def _parse(self, rows: range, columns: Sequence[int], width: int) -> np.ndarray:
         separator = self.separator.encode()
