@@ -97,7 +97,7 @@ def _label(take: Take, read: Recordings) -> TakeLabels:
     if not labelled.any():
         raise InputError(take.folder, "no frame of the video has markers", "Check `time_offset_s`")
 
-    key_depth_mm = read.key_depths and read.key_depths.at(times_s - take.key_depth_offset_s)
+    key_depth_mm = read.key_depths.at(times_s - take.key_depth_offset_s) if read.key_depths else None
     midi_s = times_s - take.midi_offset_s
     piano = PianoQuality(
         keyboard_residual_mm=residual_mm,

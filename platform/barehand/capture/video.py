@@ -102,6 +102,7 @@ def read_chosen(path: Path, indices: Iterable[int]) -> Iterator[Frame]:
         yield from (Frame(index, float(index), partial(read_image, images[index])) for index in wanted)
         return
     read = 0
+    stream: Any
     with _open(path) as stream:
         decoded, at = _numbered_frames(stream, info), -1
         for index in wanted:

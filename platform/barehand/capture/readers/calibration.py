@@ -160,7 +160,9 @@ def _numbers(element: ElementTree.Element, child: str, attributes: str) -> np.nd
 def _camera(
     size: ArrayLike, matrix: ArrayLike, distortion: ArrayLike, rotation: ArrayLike, translation: ArrayLike
 ) -> Camera:
-    parts = [np.asarray(part, float).ravel() for part in (size, matrix, distortion, rotation, translation)]
+    parts: list[np.ndarray] = [
+        np.asarray(part, float).ravel() for part in (size, matrix, distortion, rotation, translation)
+    ]
     (width, height), lens, bend, turn, shift = parts
     if not all(np.isfinite(part).all() for part in parts) or min(width, height, *lens[:5:4]) < 1:
         raise ValueError("a size or focal length is not a positive number")

@@ -61,7 +61,7 @@ class Blobs:
 
 
 def in_picture(pixels: Float[np.ndarray, "*batch 2"], size: tuple[int, int]) -> np.ndarray:
-    return ((pixels >= 0) & (pixels < size)).all(-1)
+    return np.all((pixels >= 0) & (pixels < size), axis=-1)
 
 
 def find_blobs(image: Image, diameter_px: float) -> Blobs:
@@ -73,7 +73,7 @@ def find_blobs(image: Image, diameter_px: float) -> Blobs:
     smooth = cv2.GaussianBlur(image, (5, 5), 0.2 * diameter)
 
     straight, slant = round(0.85 * diameter), round(0.6 * diameter)
-    padded = cv2.copyMakeBorder(smooth, *[straight] * 4, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(smooth, straight, straight, straight, straight, cv2.BORDER_REPLICATE)
     height, width, _ = smooth.shape
     contrasts = []
     for dx, dy in ((straight, 0), (0, straight), (slant, slant), (slant, -slant)):

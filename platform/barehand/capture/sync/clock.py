@@ -68,7 +68,7 @@ def survey(view: View, footage: Footage, video: VideoInfo) -> Survey:
 def follow(view: View, footage: Footage, video: VideoInfo, near_s: float) -> Clock:
     """The clock, given an offset that is right for some of the take."""
     frame_s, count = 1 / video.rate_hz, len(video.times_s)
-    first, stop = np.searchsorted(video.times_s + near_s, view.span_s)
+    first, stop = np.searchsorted(video.times_s + near_s, view.span_s + np.array([2, -2]) * frame_s)
     first, last = min(first, count - 1), np.clip(stop - 1, min(first, count - 1), count - 1)
     length_s = video.times_s[last] - video.times_s[first]
     grid_s = frame_s / max(2, round(240 * frame_s))
@@ -106,7 +106,7 @@ def follow(view: View, footage: Footage, video: VideoInfo, near_s: float) -> Clo
             [np.median(offsets_s[path] - slope * grid_s * video.times_s[frames]), slope * grid_s]
         )
     else:
-        changes = np.flatnonzero(np.diff(path))
+        changes = np.flatnonzero(abs(np.diff(offsets_s[path])) > 0.49 * frame_s)
         stretch = np.searchsorted(frames[changes + 1], np.arange(count), "right")
         terms, values = np.eye(len(changes) + 1)[stretch], offsets_s[path[np.r_[0, changes + 1]]]
         for change in changes:

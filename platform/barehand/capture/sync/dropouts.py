@@ -33,7 +33,8 @@ def find_dropouts(
 
 def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) -> tuple[list[int], list[int]]:
     black, followers, changes = [], [], []
-    last_index, last = -2, np.empty(0)
+    last_index = -2
+    last: np.ndarray = np.empty(0)
     for frame in read_chosen(path, frames):
         grey = cv2.pyrDown(cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY))
         if grey.max() < 24:
@@ -44,7 +45,7 @@ def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) ->
             changes.append(cv2.pyrDown(cv2.absdiff(grey, last)).max())
         last_index, last = frame.index, grey
 
-    # A repeat barely changes although the markers moved. Each video has its own change for a pixel moved.
+    # A repeat barely changes although the markers moved. Change grows with movement, then levels off.
     after = np.array(followers, int)
     pixels = view.pixels(times_s[after])
     moves_px = np.linalg.norm(pixels - view.pixels(times_s[after - 1]), axis=-1)
@@ -52,5 +53,5 @@ def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) ->
     moved_px = np.quantile(moves_px, 0.85, axis=1) if len(after) else np.empty(0)
     if not (moving := moved_px > view.diameter_px / 5).any():
         return black, []
-    rates = np.array(changes)[moving] / np.minimum(moved_px[moving], view.diameter_px)
-    return black, after[moving][rates < 0.15 * np.quantile(rates, 0.75)].tolist()
+    rates = np.array(changes)[moving] / np.sqrt(np.minimum(moved_px[moving], view.diameter_px))
+    return black, after[moving][rates < 0.25 * np.quantile(rates, 0.75)].tolist()
