@@ -16,6 +16,9 @@ MEMORY_S = 5
 # How far a marker strays from where its neighbours would carry it, in spacings: at once, each second, at most.
 STRAY, STRAY_PER_S, MAX_STRAY = 0.06, 1.5, 0.5
 COASTING_S = 0.05
+NEW_POSE_SLACKS, NEW_POSE_SPACINGS = 2, 0.04
+# A witness can count against a label this much more than for it, if it is within so many spacings.
+DOUBT, NEAR_SPACINGS = 1.5, 2
 
 
 @dataclass
@@ -42,35 +45,56 @@ class Labelling:
             self.sample(spread(np.unique(np.concatenate([rows, *own])), 3 * SAMPLE_FRAMES))
         )
 
-    def last_seen(self, labels: np.ndarray, frames: np.ndarray, direction: int) -> np.ndarray:
-        """For each frame and label, the nearest frame that way in which the label is seen, or -1."""
-        nearest = np.full((len(frames), len(labels)), -1)
+    def seen_around(self, labels: np.ndarray, pieces: list[Piece]) -> Int[np.ndarray, "2 pieces labels"]:
+        """The frames in which each label was last seen before each piece and next seen after it, or -1."""
+        nearest = np.full((2, len(pieces), len(labels)), -1)
         memory = max(round(MEMORY_S * self.rate_hz), 1)
-        for frame in set(frames.tolist()):
-            low, high = (frame + 1, frame + 1 + memory) if direction > 0 else (max(frame - memory, 0), frame)
-            seen = (self.source[labels, low:high] >= 0)[:, ::direction]
-            if seen.size:
-                nearest[frames == frame] = np.where(
-                    seen.any(axis=1), frame + direction * (1 + seen.argmax(axis=1)), -1
-                )
+        for row, piece in enumerate(pieces):
+            first, last = piece.frames[0], piece.frames[-1]
+            before = self.source[labels, max(first - memory, 0) : first][:, ::-1] >= 0
+            after = self.source[labels, last + 1 : last + 1 + memory] >= 0
+            for end, (seen, frame, direction) in enumerate([(before, first, -1), (after, last, 1)]):
+                if seen.size:
+                    nearest[end, row] = np.where(
+                        seen.any(axis=1), frame + direction * (1 + seen.argmax(axis=1)), -1
+                    )
         return nearest
 
 
 def shape_cost(
-    distances_mm: Float[np.ndarray, "*batch labels witnesses"], labels: np.ndarray, neighbours: Neighbours
+    distances_mm: Float[np.ndarray, "*batch labels witnesses"],
+    labels: np.ndarray,
+    neighbours: Neighbours,
+    lately_mm: Float[np.ndarray, "*batch labels witnesses"] | float = np.nan,
 ) -> Float[np.ndarray, "*batch labels"]:
-    """From the distances to each label's tightest neighbours. Heavy tails forgive one wrong witness."""
+    """From the distances to each label's tightest neighbours, which should be as usual, or as they were lately.
+
+    Heavy tails forgive one wrong witness, and a looser second reading forgives a pose that is new to the take.
+    """
     pairs = labels[:, None], neighbours.tightest[labels, :WITNESSES]
-    slack = np.minimum(neighbours.slack_mm[pairs], 1e6)
-    surprise = 2 * np.log1p(((distances_mm - neighbours.distance_mm[pairs]) / slack) ** 2 / 3)
-    sharpness = np.log(1.5 + 0.7 * neighbours.spacing_mm[labels, None] / slack)
-    return WITNESS_WEIGHT * np.where(distances_mm > 0, np.nan_to_num(surprise - sharpness), 0).sum(axis=-1)
+    slack, spacing = neighbours.slack_mm[pairs], neighbours.spacing_mm[labels, None]
+    unusual = np.abs(distances_mm - neighbours.distance_mm[pairs])
+    readings = [
+        (unusual, slack),
+        (
+            np.fmin(unusual, np.abs(distances_mm - lately_mm)),
+            NEW_POSE_SLACKS * slack + NEW_POSE_SPACINGS * spacing,
+        ),
+    ]
+    # A distant marker may only have happened to keep still, so it has little say against a label.
+    doubt = DOUBT * np.minimum(NEAR_SPACINGS * spacing / neighbours.distance_mm[pairs].clip(1), 1) ** 2
+    costs = []
+    for deviation, width in readings:
+        sharpness = np.log1p(spacing / width)
+        cost = np.minimum(2 * np.log1p((deviation / width) ** 2 / 3) - sharpness, doubt * sharpness)
+        costs.append(WITNESS_WEIGHT * np.where(distances_mm * sharpness > 0, cost, 0).sum(axis=-1))
+    return np.minimum(*costs)
 
 
 def piece_costs(
     pieces: list[Piece], labels: np.ndarray, labelling: Labelling, neighbours: Neighbours, ends: np.ndarray
 ) -> Float[np.ndarray, "pieces labels"]:
-    """`ends` (2 x pieces x labels) is where each label was last seen before each piece, and next seen after."""
+    """`ends` is what `Labelling.seen_around` gave before these pieces were placed."""
     witnesses = neighbours.tightest[labels, :WITNESSES]
     columns = np.array([piece.column for piece in pieces])[:, None]
     probes = np.array(
@@ -78,7 +102,11 @@ def piece_costs(
     )
     own = labelling.points_mm[probes, columns]
     others = labelling.at(witnesses, probes[..., None, None])
-    shape = shape_cost(np.linalg.norm(others - own[:, :, None, None], axis=-1), labels, neighbours)
+    lately = np.where(ends[0] < 0, ends[1], ends[0])
+    lately_mm = labelling.at(witnesses, lately[..., None]) - labelling.at(labels, lately)[:, :, None]
+    lately_mm = np.where(lately[..., None] < 0, np.nan, np.linalg.norm(lately_mm, axis=-1))
+    distances_mm = np.linalg.norm(others - own[:, :, None, None], axis=-1)
+    shape = shape_cost(distances_mm, labels, neighbours, lately_mm[:, None])
     # Later probes may have few labelled witnesses yet, and should not water down the others.
     present = np.isfinite(others[..., 0]).sum(axis=-1)
     cost = shape.sum(axis=1) * present.max(axis=1) / np.maximum(present.sum(axis=1), 1)

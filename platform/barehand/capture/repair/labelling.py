@@ -11,17 +11,24 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import linear_sum_assignment
 
+from barehand.capture.repair.constellation import match_constellation
 from barehand.capture.repair.evidence import WITNESSES, Labelling, piece_costs, shape_cost
 from barehand.capture.repair.neighbours import SAMPLE_FRAMES, Neighbours
 from barehand.capture.repair.pieces import UNLABELLED, Piece, cut
 from barehand.capture.repair.runs import spread
 
 OWN_LABEL_BONUS = 4
-# A piece is left without a label if none costs less than this.
-GHOST_COST, LABELLED_GHOST_COST, NEVER = -3, 8, 1e4
-BRIEF_S = 0.2  # a labelled piece that lasts longer is never taken for a ghost
-MIN_SAMPLES = 3  # less says too little; such points are picked up when gaps are filled
-ROUNDS = 3
+# What a label must cost less than, for a piece that came [without, with] one and is [long, brief].
+GHOST_COSTS = np.array([[-1, -3], [1e4, 8]])
+SOUND_COST = -8
+BRIEF_S, BRIEF_SHARE = (
+    0.2,
+    0.1,
+)  # a brief piece is short, and among the shortest that hold a tenth of the samples
+MIN_SAMPLES = 3  # fewer say too little; such points are picked up when gaps are filled
+RIVALS, ROUNDS = 4, 4
+LOST_MARKERS, POSES = 4, 12
+RELEARN_GROWTH = 1.3
 
 
 def label_points(
@@ -46,11 +53,11 @@ def label_points(
     ]
     anchor = _soundest_frame(given, neighbours)
     mostly_labelled = 2 * seen.sum() > sum(len(piece.frames) for piece in pieces)
-    result = _Search(given, neighbours, learn=not mostly_labelled).run(pieces, anchor)
+    result = _Search(pieces, given, neighbours, learn=not mostly_labelled).run(anchor)
     if np.array_equal(result.source, given.source):
         return result
     # The distances are now known from far more, and far cleaner, frames.
-    return _Search(given, result.neighbours(), learn=False).run(pieces, anchor)
+    return _Search(pieces, given, result.neighbours(), learn=False).run(anchor)
 
 
 def _soundest_frame(given: Labelling, neighbours: Neighbours) -> int:
@@ -62,84 +69,120 @@ def _soundest_frame(given: Labelling, neighbours: Neighbours) -> int:
 
 
 class _Search:
-    def __init__(self, given: Labelling, neighbours: Neighbours, learn: bool) -> None:
-        self.labelling = Labelling(given.points_mm, np.full_like(given.source, -1), given.rate_hz)
-        self.neighbours = neighbours
-        self.placed, self.relearn_at = 0, 0.0 if learn else np.inf
+    """Pieces are known by their index."""
 
-    def run(self, pieces: list[Piece], anchor: int) -> Labelling:
+    def __init__(self, pieces: list[Piece], given: Labelling, neighbours: Neighbours, learn: bool) -> None:
+        self.pieces, self.neighbours = pieces, neighbours
+        self.labelling = Labelling(given.points_mm, np.full_like(given.source, -1), given.rate_hz)
+        self.holder = np.full_like(given.source, -1)
+        self.label_of: dict[int, int] = {}
+        self.cost = np.zeros(len(pieces))
+        self.swept, self.relearn_at = 0, 0.0 if learn else np.inf
+        self.samples = np.array([len(piece.frames) for piece in pieces])
+        self.labelled = np.array([piece.label != UNLABELLED for piece in pieces])
+        usual = np.quantile(self.samples, BRIEF_SHARE, weights=self.samples, method="inverted_cdf")
+        self.brief = self.samples < min(BRIEF_S * given.rate_hz, usual)
+        self.ghost_cost = GHOST_COSTS[self.labelled.astype(int), self.brief.astype(int)]
+
+    def run(self, anchor: int) -> Labelling:
         # Long pieces go first, so that a passing ghost cannot take a label from under one.
-        first = [piece for piece in pieces if piece.label != UNLABELLED or not self._is_brief(piece)]
-        left = [piece for piece in pieces if piece.label == UNLABELLED and self._is_brief(piece)]
-        left += self._sweep(first, anchor)
-        self._sweep(left, anchor)
+        self._sweep(np.flatnonzero(self.labelled | ~self.brief).tolist(), anchor)
+        self._sweep([index for index in range(len(self.pieces)) if index not in self.label_of], anchor)
         return self.labelling
 
-    def _is_brief(self, piece: Piece) -> bool:
-        return len(piece.frames) < BRIEF_S * self.labelling.rate_hz
+    def _sweep(self, indices: list[int], anchor: int) -> None:
+        def meeting(index: int) -> tuple[bool, int, int]:
+            frames = self.pieces[index].frames
+            frame = min(max(anchor, frames[0]), frames[-1])
+            return frame < anchor, abs(frame - anchor), frame
 
-    def _sweep(self, pieces: list[Piece], anchor: int) -> list[Piece]:
-        """Returns the pieces that found no label."""
+        strays: list[int] = []
+        for (*_, frame), starting in groupby(sorted(indices, key=meeting), key=meeting):
+            group = [index for index in starting if index not in self.label_of]
+            as_given = {index: self.pieces[index].label for index in group if self.labelled[index]}
+            self._share_out(group, as_given if frame == anchor else {})
+            if doubtful := self._doubtful(group):
+                # The label that such a piece lacks may have gone to a ghost, or to the next finger.
+                self._share_out(sorted({*doubtful, *self._rivals(doubtful, frame)}), {})
+                strays = [
+                    index
+                    for index in self._doubtful(strays + doubtful)
+                    if not self.labelled[index] and frame in self.pieces[index].frames
+                ]
+                if len(strays) >= LOST_MARKERS:
+                    self._recognise(strays, frame)
+            self.swept += self.samples[group].sum()
+            if self.swept > self.relearn_at:
+                self.neighbours, self.relearn_at = self.labelling.neighbours(), RELEARN_GROWTH * self.swept
 
-        def meeting(piece: Piece) -> tuple[int, int]:
-            frame = int(np.clip(anchor, piece.frames[0], piece.frames[-1]))
-            return abs(frame - anchor), frame
+    def _doubtful(self, indices: list[int]) -> list[int]:
+        return [index for index in indices if self.cost[index] > SOUND_COST and not self.brief[index]]
 
-        left = []
-        for (_, frame), group in groupby(sorted(pieces, key=meeting), key=meeting):
-            left += self._share_out(list(group), at_anchor=frame == anchor)
-            if self.placed > self.relearn_at:
-                self.neighbours, self.relearn_at = self.labelling.neighbours(), 1.3 * self.placed
-        return left
+    def _points(self, indices: list[int], frame: int) -> np.ndarray:
+        return self.labelling.points_mm[frame, [self.pieces[index].column for index in indices]]
 
-    def _share_out(self, pieces: list[Piece], at_anchor: bool) -> list[Piece]:
-        source = self.labelling.source
-        free = np.array([self._free_labels(piece) for piece in pieces])
-        labels = np.flatnonzero(free.any(axis=0))
-        if not len(labels):
-            return pieces
-        is_own = np.array([piece.label for piece in pieces])[:, None] == labels
-        fixed_cost = np.where(free[:, labels], -OWN_LABEL_BONUS * is_own, 2 * NEVER)
-        no_label = np.full((len(pieces), len(pieces)), 2 * NEVER)
-        np.fill_diagonal(no_label, [self._ghost_cost(piece) for piece in pieces])
-        ends = np.array(
-            [
-                self.labelling.last_seen(labels, np.array([piece.frames[end] for piece in pieces]), direction)
-                for end, direction in [(0, -1), (-1, 1)]
-            ]
+    def _rivals(self, indices: list[int], frame: int) -> list[int]:
+        offsets = self.labelling.sample(np.array([frame])) - self._points(indices, frame)[:, None]
+        holders = self.holder[np.argsort(np.linalg.norm(offsets, axis=-1), axis=1)[:, :RIVALS], frame]
+        return holders[holders >= 0].tolist()
+
+    def _recognise(self, strays: list[int], frame: int) -> None:
+        """With a whole hand lost there are no witnesses, so its markers are matched as one shape."""
+        lost = (self.holder[:, frame] < 0) | np.isin(self.holder[:, frame], strays)
+        together = self.neighbours.together()
+        labels = np.flatnonzero(together[(together & lost).sum(axis=1).argmax()])
+        known = (self.labelling.source[labels] >= 0).sum(axis=0)
+        if lost[labels].sum() < LOST_MARKERS or known.max() < LOST_MARKERS:
+            return
+        poses = self.labelling.at(labels, spread(np.flatnonzero(known >= 0.8 * known.max()), POSES)[:, None])
+        group = sorted({*strays, *self.holder[labels, frame].tolist()} - {-1})
+        before = {index: self.label_of[index] for index in group if index in self.label_of}
+        costs_before = self.cost[group]
+        match = match_constellation(
+            poses, self._points(group, frame), np.median(self.neighbours.spacing_mm[labels])
         )
-        # Pieces that begin together are each other's witnesses, so a choice is tried and then revised.
-        choice: dict[int, int] = {}
-        proposal = dict(np.argwhere(is_own & free[:, labels]).tolist()) if at_anchor else {}
+        self._share_out(group, {group[point]: labels[label] for point, label in match.items()})
+        if self.cost[group].sum() > costs_before.sum():
+            self._place(group, before)
+            self.cost[group] = costs_before
+
+    def _share_out(self, indices: list[int], guess: dict[int, int]) -> None:
+        """Labels these pieces afresh. They are each other's witnesses, so a guess is made and then revised."""
+        if not indices:
+            return
+        pieces = [self.pieces[index] for index in indices]
+        self._place(indices, {})
+        free = {index: self._free_labels(self.pieces[index]) for index in indices}
+        labels = np.flatnonzero(np.any(list(free.values()), axis=0))
+        bonus = OWN_LABEL_BONUS * (np.array([piece.label for piece in pieces])[:, None] == labels)
+        fixed_cost = np.where(np.array(list(free.values()))[:, labels], -bonus, np.inf)
+        no_label = np.where(np.eye(len(pieces)), self.ghost_cost[indices], np.inf)
+        ends = self.labelling.seen_around(labels, pieces)
+        self._place(indices, {index: label for index, label in guess.items() if free[index][label]})
         for _ in range(ROUNDS if len(pieces) > 1 else 1):
-            choice = self._place(pieces, labels, choice, proposal)
-            cost = piece_costs(pieces, labels, self.labelling, self.neighbours, ends) + fixed_cost
-            _, columns = linear_sum_assignment(np.hstack([cost, no_label]))
-            proposal = {
-                index: column for index, column in enumerate(columns.tolist()) if column < len(labels)
-            }
-            if proposal == choice:
+            cost = fixed_cost + piece_costs(pieces, labels, self.labelling, self.neighbours, ends)
+            cost = np.hstack([cost, no_label])
+            rows, columns = linear_sum_assignment(cost)
+            self.cost[indices] = cost[rows, columns]
+            chosen = zip(indices, columns, strict=True)
+            if not self._place(
+                indices, {index: labels[column] for index, column in chosen if column < len(labels)}
+            ):
                 break
-        choice = self._place(pieces, labels, choice, proposal)
-        self.placed += sum(len(pieces[index].frames) for index in choice)
-        return [piece for index, piece in enumerate(pieces) if index not in choice]
 
     def _free_labels(self, piece: Piece) -> np.ndarray:
-        source = self.labelling.source
-        free = (source[:, piece.frames[0]] < 0) & (source[:, piece.frames[-1]] < 0)
-        free[free] = (source[np.ix_(free, piece.frames)] < 0).all(axis=1)
+        free = (self.holder[:, piece.frames[0]] < 0) & (self.holder[:, piece.frames[-1]] < 0)
+        free[free] = (self.holder[np.ix_(free, piece.frames)] < 0).all(axis=1)
         return free
 
-    def _ghost_cost(self, piece: Piece) -> float:
-        if piece.label == UNLABELLED:
-            return GHOST_COST
-        return LABELLED_GHOST_COST if self._is_brief(piece) else NEVER
-
-    def _place(
-        self, pieces: list[Piece], labels: np.ndarray, old: dict[int, int], new: dict[int, int]
-    ) -> dict[int, int]:
-        for index, label in old.items():
-            self.labelling.source[labels[label], pieces[index].frames] = -1
-        for index, label in new.items():
-            self.labelling.source[labels[label], pieces[index].frames] = pieces[index].column
-        return new
+    def _place(self, indices: list[int], choice: dict[int, int]) -> bool:
+        """Gives these pieces the labels in `choice` and no others, and says whether that changed anything."""
+        changed = [index for index in indices if self.label_of.get(index) != choice.get(index)]
+        for index in self.label_of.keys() & changed:
+            samples = self.label_of.pop(index), self.pieces[index].frames
+            self.holder[samples] = self.labelling.source[samples] = -1
+        for index in choice.keys() & changed:
+            self.label_of[index], piece = choice[index], self.pieces[index]
+            self.holder[choice[index], piece.frames] = index
+            self.labelling.source[choice[index], piece.frames] = piece.column
+        return bool(changed)
