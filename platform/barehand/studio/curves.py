@@ -15,7 +15,7 @@ def bell(values: np.ndarray, width: float) -> np.ndarray:
     return np.exp(-np.square(values / width))
 
 
-def smooth(series: Float[np.ndarray, "frames *rest"], sigma_frames: float) -> np.ndarray:
+def smooth(series: Float[np.ndarray, "frames ..."], sigma_frames: float) -> np.ndarray:
     columns = series.reshape(len(series), -1).astype(float)
     kernel = (1, 2 * int(np.ceil(3 * sigma_frames)) + 1)
     blurred = cv2.GaussianBlur(columns, kernel, 0, sigmaY=sigma_frames, borderType=cv2.BORDER_REPLICATE)

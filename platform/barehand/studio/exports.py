@@ -25,7 +25,7 @@ _TICKS_PER_BEAT, _TICKS_PER_S = 960, 1920  # at MIDI's default of 120 beats a mi
 def video_writer(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable[[Image], None]]:
     """Yield a function that appends a frame to an H.264 video."""
     with av.open(path, "w") as container:
-        options = {"crf": "19", "preset": "superfast", "threads": "1", "bf": "0", "g": str(round(2 * fps))}
+        options = {"crf": "18", "preset": "ultrafast", "threads": "1", "g": str(round(2 * fps))}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         stream.width, stream.height = size
 

@@ -22,7 +22,7 @@ _THUMB_UNDER_MM = np.array([0, 36, 36, 26, -1])  # how far past each finger the 
 def finger(strokes: Sequence[Stroke], mirror: float, size: float) -> list[list[Stroke]]:
     """The chords that one hand plays. Notes beyond its stretch or its speed are left out.
 
-    `mirror` is -1 for a left hand, whose keyboard is a right hand's reversed. `size` is 1 for an average hand.
+    `mirror` is -1 for a left hand, whose keyboard is a right hand's reversed. An average hand has `size` 1.
     """
     hand = _Hand(KEY_CENTRES_MM * mirror, size)
     options = hand.playable(chords(strokes))
@@ -66,7 +66,7 @@ class _Hand:
                     - np.mean([self.keys_mm[s.key] for s in last])
                 )
                 pause = min(s.start_s for s in chord) - max(s.start_s for s in last)
-                if pause < 0.07 + max(leap - 70, 0) / _TOP_SPEED_MM_S:
+                if pause < 0.075 + max(leap - (90 if len(chord + last) == 2 else 0), 0) / _TOP_SPEED_MM_S:
                     continue
             options.append(ways)
         return options
@@ -101,6 +101,10 @@ class _Hand:
 
     def effort(self, before: list[Stroke], after: list[Stroke]) -> float:
         shift = abs(middle_mm(after, self.keys_mm) - middle_mm(before, self.keys_mm))
+        haste = 2 * max(shift - 0.5 * _TOP_SPEED_MM_S * (after[0].start_s - before[0].start_s), 0)
+        return haste + self._awkwardness(before, after, shift)
+
+    def _awkwardness(self, before: list[Stroke], after: list[Stroke], shift: float) -> float:
         if len(before) > 1 or len(after) > 1:
             return 0.5 * shift
         (first,), (second,) = before, after

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from barehand_models.geometry.angles import unit
+from barehand_models.geometry.angles import across, unit
 
 KEY_SOURCES = 4  # the first sources are the main lamp
 SHADOW_TILE = 3  # the first SHADOW_TILE² sources lie overhead and cast shadows on the background
@@ -29,6 +29,11 @@ class Lighting:
     def key_colour(self) -> np.ndarray:
         return self.colours[:KEY_SOURCES].sum(axis=0)
 
+    @property
+    def key_share(self) -> float:
+        """How much of the light from overhead is the main lamp's."""
+        return float(self.key_colour.sum() / self.colours[: SHADOW_TILE**2].sum())
+
     def falling_on(self, normals: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3"]:
         """With no shadows."""
         return np.maximum(normals @ self.directions.T, 0) @ self.colours + self.bounce
@@ -37,17 +42,19 @@ class Lighting:
 def draw_lighting(rng: np.random.Generator, warmth: float, spread: float, front: np.ndarray) -> Lighting:
     """Lamps within about `spread` of the direction `front`, exposed for a surface that faces it."""
     corners = np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
-    key, fill = (unit(front + spread * rng.uniform(-1, 1, 3)) for _ in range(2))
+    key, fill = (
+        unit(front + spread * rng.uniform(0.2, 1) * across(rng.normal(size=3), front)) for _ in range(2)
+    )
     lamps = [key + rng.uniform(0.04, 0.2) * corners, fill + 0.15 * corners[:2]]
     directions = unit(np.concatenate([*lamps, _SKY, _WALLS]))
-    room = rng.uniform(0.25, 0.9)
+    room = rng.uniform(0.15, 0.85)
     powers = np.repeat(
         [1 / 4, rng.uniform(0, 0.25), room / 5, room / 6], [KEY_SOURCES, 2, len(_SKY), len(_WALLS)]
     )
     warmths = warmth + np.repeat(rng.normal(0, 0.07, 3), [KEY_SOURCES, 2, len(_SKY) + len(_WALLS)])
     colours = powers[:, None] * np.exp(np.outer(warmths, (1, 0, -1.2)) + rng.normal(0, 0.025, 3))
     bounce = colours.sum(axis=0) * 0.04
-    gain = rng.uniform(0.62, 1.12) / Lighting(directions, colours, bounce).falling_on(front).max()
+    gain = rng.uniform(0.8, 1.45) / Lighting(directions, colours, bounce).falling_on(front).max()
     return Lighting(*(part.astype(np.float32) for part in (directions, colours * gain, bounce * gain)))
 
 

@@ -1,4 +1,4 @@
-"""Markers glued to a hand: where each sits, how it looks on camera, and the pose that measures their height."""
+"""Markers glued to a hand: where each sits, how it looks, and the pose that measures their height."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -92,7 +92,7 @@ def flat_pose(hand: Hand) -> rig.Pose:
 def draw_markers(
     shot: Shot, view: View, lighting: Lighting, centres_mm: Float[np.ndarray, "markers 3"], look: MarkerLook
 ) -> np.ndarray:
-    """The shot's layer with balls on the skin, each hidden by what is nearer, with its base and its shadow."""
+    """The shot's layer with balls on the skin, each with its base and shadow, hidden by what is nearer."""
     layer, radius = shot.layer.copy(), look.diameter_mm / 2
     if not layer.size:
         return layer

@@ -16,12 +16,13 @@ from barehand_models.geometry.keyboard import IS_BLACK, KEY_CENTRES_MM, KEY_COUN
 from barehand_models.geometry.skeleton import SIDES, TIPS, Side
 
 _CURVED_DEG = np.array(
-    [[27, 24, 10, 14], [18, 7, 38, 19], [19, 0, 41, 20], [17, -6, 39, 19], [15, -15, 28, 16]]
+    [[27, 24, 8, 12], [24, 7, 32, 16], [23, 0, 35, 17], [22, -6, 33, 16], [24, -15, 23, 14]]
 )
 _STRIKE_Z_MM = np.array([-12.0, -42.0, -48.0, -43.0, -27.0])  # where each finger meets a white key
 _BLACK_Z_MM = KEY_FRONTS_MM.min()
 _WRIST_RATE_HZ = 30
-_BODY_STIFFNESS = np.array([0.12, 0.2, 0.12, 0.35, 0.25, 0.3, 1, 1])
+# How unwilling each part of a pose is to change, in millimetres of a fingertip's miss.
+_STIFFNESS = np.array([0.1, 0.16, 0.1, 0.3, 0.2, 0.25, 1, 1, *[0.12] * 4, *[0.14, 0.22, 0.16, 0.22] * 4])
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class _Style:
         curve = _CURVED_DEG * np.array([1, 1, *[rng.uniform(0.6, 1.2)] * 2]) + rng.normal(
             0, (3, 1.5, 3, 3), (5, 4)
         )
-        tilt = rng.normal((7, 0, -3), (4, 4, 3))
+        tilt = rng.normal((9, 0, -3), (4, 4, 3))
         return cls(curve, tilt, rng.uniform(5, 14), rng.uniform(0.7, 1.4), rng.uniform(90, 160))
 
 
@@ -112,100 +113,105 @@ class _Player:
 
     def move(self, over: np.ndarray, rng: np.random.Generator) -> Pose:
         """`over` is 1 while this hand is above the other."""
-        keys_mm, busy = self._key_points()
-        easy = self._at_ease(over, busy, rng)
-        step = max(1, round(1 / self.times_s[1] / _WRIST_RATE_HZ))
-        targets = self._targets(easy, keys_mm, busy)[::step]
-        weights = (0.04 + busy[::step] ** 2)[..., None]
+        times_s, skeleton = self.times_s, self.hand.rig
+        away_s = np.column_stack([_away_s(self._strokes(digit), times_s) for digit in range(5)])
+        busy = smoothstep(away_s, 0.13, 0)[..., None]
+        easy = self._at_ease(over, away_s.min(axis=1), rng)
+        natural = skeleton.tips(easy)
+        keys_mm = np.stack(
+            [self._key_points(digit, natural[:, digit], away_s[:, digit]) for digit in range(5)], 1
+        )
 
-        def misses(pose: Pose) -> np.ndarray:
-            return ((self.hand.rig.tips(pose) - targets) * weights).reshape(*pose.shape[:-1], -1)
+        def targets(pose: Pose) -> np.ndarray:
+            idle = self._above_keys(skeleton.tips(pose))
+            return idle + busy * (keys_mm - idle)
 
         # The whole arm first finds a way to the keys; it is then steadied, and the fingers do the rest.
-        stiffness = np.append(_BODY_STIFFNESS, np.full(20, 0.14))
-        low, high = (
-            np.append(np.full(8, -np.inf), rig.DIGIT_LOW),
-            np.append(np.full(8, np.inf), rig.DIGIT_HIGH),
-        )
-        change = rig.solve(misses, easy[::step], stiffness, (low, high), steps=4) - easy[::step]
-        pose = easy + smooth(resample(self.times_s, self.times_s[::step], change), 0.02 / self.times_s[1])
-        return self.hand.rig.reach(_sympathetic(pose, easy), self._targets(pose, keys_mm, busy, easy))
+        coarse = np.s_[:: max(1, round(1 / times_s[1] / _WRIST_RATE_HZ))]
+        wanted, weights = targets(easy)[coarse], 0.12 + busy[coarse] ** 2
 
-    def _key_points(self) -> tuple[Float[np.ndarray, "frames 5 3"], Float[np.ndarray, "frames 5"]]:
-        """Where its keys want each fingertip, and how much they want it there, from 0 to 1."""
-        times_s = self.times_s
-        points, busy = np.zeros((len(times_s), 5, 3)), np.zeros((len(times_s), 5))
-        reaches = {stroke: _reach_in_mm(chord) for chord in self.played for stroke in chord}
-        for digit in range(5):
-            if not (strokes := sorted(stroke for stroke in reaches if stroke.finger == digit)):
-                continue
-            keys = np.array([stroke.key for stroke in strokes])
-            spans_s = np.array([(stroke.start_s - ATTACK_S, stroke.end_s + RELEASE_S) for stroke in strokes])
-            inward = np.interp(spans_s[:, 0], times_s, self.path_mm[:, 1])
-            z = _STRIKE_Z_MM[digit] + np.minimum(inward, [reaches[stroke] for stroke in strokes])
-            tops = np.column_stack([KEY_CENTRES_MM[keys] * MIRRORS[self.hand.side][0], KEY_TOPS_MM[keys], z])
-            knots_s = np.maximum.accumulate((spans_s + np.array([0.012, -0.012])).ravel())
-            points[:, digit] = resample(times_s, knots_s, tops.repeat(2, axis=0))
-            away_s = np.maximum(spans_s[:, :1] - times_s, times_s - spans_s[:, 1:]).min(axis=0)
-            depths = np.array([_depth_mm(stroke, times_s) for stroke in strokes]) * sinking(keys, z)[:, None]
-            lift = self.style.lift_mm * smoothstep(away_s, 0, 0.07)
-            points[:, digit, 1] += self.hand.pads_mm[TIPS[digit]] + lift - depths.max(axis=0)
-            busy[:, digit] = smoothstep(away_s, 0.14, 0)
-        return points, busy
+        def misses(pose: Pose) -> np.ndarray:
+            return ((skeleton.tips(pose) - wanted) * weights).reshape(*pose.shape[:-1], -1)
 
-    def _at_ease(self, over: np.ndarray, busy: np.ndarray, rng: np.random.Generator) -> Pose:
+        change = rig.solve(misses, easy[coarse], _STIFFNESS, rig.POSE_BOUNDS, steps=4) - easy[coarse]
+        change = smooth(resample(times_s, times_s[coarse], change), 0.022 / times_s[1])
+        pose = _sympathetic(easy + change, rig.digits(change))
+        return smooth(skeleton.reach(pose, targets(pose)), 0.005 / times_s[1])
+
+    def _strokes(self, digit: int) -> list[Stroke]:
+        return [stroke for chord in self.played for stroke in chord if stroke.finger == digit]
+
+    def _key_points(self, digit: int, natural_mm: np.ndarray, away_s: np.ndarray) -> np.ndarray:
+        """The fingertip's way from key to key. `natural_mm` is where the hand would carry it."""
+        times_s, strokes = self.times_s, self._strokes(digit)
+        if not strokes:
+            return natural_mm
+        keys, spans_s = np.array([stroke.key for stroke in strokes]), _contacts_s(strokes)
+        z = resample(spans_s.mean(axis=1), times_s, natural_mm)[:, 2]
+        z = z.clip(-135, KEY_FRONTS_MM[keys] - 9)
+        x = KEY_CENTRES_MM[keys] * MIRRORS[self.hand.side][0]
+        tops = np.column_stack([x, KEY_TOPS_MM[keys], z]).repeat(2, axis=0)
+        knots_s = np.maximum.accumulate((spans_s + np.array([0.015, -0.015])).ravel())
+        # On a key the tip stays still. Off it, it travels with the hand.
+        carried = natural_mm * (1, 0, 1)
+        travelling = carried + resample(times_s, knots_s, tops - resample(knots_s, times_s, carried))
+        points = resample(times_s, knots_s, tops)
+        points += smoothstep(away_s, -0.015, 0.06)[:, None] * (travelling - points)
+        depths = np.array([_depth_mm(stroke, times_s) for stroke in strokes]) * sinking(keys, z)[:, None]
+        lift = self.style.lift_mm * smoothstep(away_s, 0, 0.07)
+        points[:, 1] += self.hand.pads_mm[TIPS[digit]] + lift - depths.max(axis=0)
+        points[:, 2] -= 0.3 * lift  # a finger uncurls as it rises
+        return points
+
+    def _at_ease(self, over: np.ndarray, away_s: np.ndarray, rng: np.random.Generator) -> Pose:
         """The hand as it would travel, sway and fidget if no finger had to meet a key."""
         times_s, style, (along, inward) = self.times_s, self.style, self.path_mm.T
-        fidget = wander(rng, times_s, (5, 4), 0.9) * (5, 2, 5, 3) + wander(rng, times_s, (1, 4), 0.5) * (
-            4,
-            0,
-            7,
-            4,
-        )
+        fidget = wander(rng, times_s, (5, 4), 0.9) * (5, 2, 4, 3)
+        fidget += wander(rng, times_s, (1, 4), 0.5) * (3, 0, 6, 3)
         fidget[:, 1:, 3] += 0.4 * fidget[:, 1:, 2]
-        fidget[..., 1] += wander(rng, times_s, (1,), 0.6) * (6, 2.5, 0, -2, -4.5)
+        fidget[..., 1] += wander(rng, times_s, (1,), 0.6) * (5, 2, 0, -1.5, -4)
         pose = rig.with_digits(np.zeros(rig.POSE_SIZE), style.curve_deg + style.liveliness * fidget)
         arm_yaw = np.degrees(np.arctan2(style.elbow_mm - 0.62 * along, 300))
-        pose[:, rig.PITCH : rig.ROLL + 1] = (
-            style.tilt_deg + wander(rng, times_s, (3,), 0.6) * 3.5 * style.liveliness
-        )
-        pose[:, rig.YAW] += 0.55 * arm_yaw - 3
-        pose[:, rig.PITCH] -= 24 * over
+        sway = 3.5 * style.liveliness * wander(rng, times_s, (3,), 0.6)
+        pose[:, rig.PITCH : rig.ROLL + 1] = style.tilt_deg + sway
+        pose[:, rig.YAW] += 0.55 * arm_yaw
+        pose[:, rig.PITCH] -= 22 * over
         pose[:, rig.ARM_YAW] = arm_yaw
         pose[:, rig.ARM_PITCH] = rng.uniform(-5, 5) - 8 * over
 
         steady = self.hand.rig.tips(rig.with_digits(pose, np.broadcast_to(style.curve_deg, fidget.shape)))
-        idle = smooth(1 - busy.max(axis=1), 0.08 / times_s[1])
-        height = (
-            9
-            + style.lift_mm / 2
-            - inward / 5
-            + idle**2 * (25 + 45 * over)
-            + 2 * wander(rng, times_s, (), 0.8)
+        resting = smooth(smoothstep(away_s, 0.03, 0.2), 0.04 / times_s[1])
+        hover = 13 - inward / 4 + 2 * wander(rng, times_s, (), 0.8)
+        middle = np.column_stack(
+            [along, hover + resting * (18 + 60 * over), _STRIKE_Z_MM[1:4].mean() + inward]
         )
-        middle = np.column_stack([along, height, _STRIKE_Z_MM[1:4].mean() + inward])
         pose[:, rig.POSITION] = middle - steady[:, 1:4].mean(axis=1)
         return pose
 
-    def _targets(
-        self, pose: Pose, keys_mm: np.ndarray, busy: np.ndarray, easy: Pose | None = None
-    ) -> np.ndarray:
-        """A busy fingertip goes to its key. An idle one goes where the hand takes it, but above the keys."""
-        idle = self.hand.rig.tips(pose if easy is None else _sympathetic(pose, easy))
-        floor = KEY_TOPS_MM.max() * smoothstep(idle[..., 2], _BLACK_Z_MM + 16, _BLACK_Z_MM + 4)
-        floor += self.hand.pads_mm[TIPS] + 1
-        idle[..., 1] = floor + 3 * np.logaddexp(0, (idle[..., 1] - floor) / 3)
-        return idle + busy[..., None] * (keys_mm - idle)
+    def _above_keys(self, tips_mm: np.ndarray) -> np.ndarray:
+        floor = KEY_TOPS_MM.max() * smoothstep(tips_mm[..., 2], _BLACK_Z_MM + 10, _BLACK_Z_MM)
+        floor += self.hand.pads_mm[TIPS]
+        lift = 2 * np.logaddexp(0, (floor - tips_mm[..., 1]) / 2)
+        return tips_mm + lift[..., None] * (0, 1, -0.6)
 
 
-def _sympathetic(pose: Pose, easy: Pose) -> Pose:
-    """Fingers share tendons and webs, so each follows its neighbours' bending and makes way for their reach."""
+def _contacts_s(strokes: list[Stroke]) -> Float[np.ndarray, "strokes 2"]:
+    return np.reshape([(stroke.start_s - ATTACK_S, stroke.end_s + RELEASE_S) for stroke in strokes], (-1, 2))
+
+
+def _away_s(strokes: list[Stroke], times_s: np.ndarray) -> np.ndarray:
+    """The time to or since the nearest touch of a key, up to a second. Negative during one."""
+    spans_s = _contacts_s(strokes)
+    return np.maximum(spans_s[:, :1] - times_s, times_s - spans_s[:, 1:]).min(axis=0, initial=1)
+
+
+def _sympathetic(pose: Pose, effort_deg: np.ndarray) -> Pose:
+    """Fingers share tendons and webs: each follows its neighbours' bending and makes way for their reach."""
     angles = rig.digits(pose).copy()
-    change = angles[:, 1:] - rig.digits(easy)[:, 1:]
-    angles[:, 2:] += 0.25 * change[:, :-1]
-    angles[:, 1:-1] += 0.25 * change[:, 1:]
-    for inner in (1, 2, 3):
-        crowding = np.maximum(angles[:, inner + 1, 1] - angles[:, inner, 1] - 2, 0)
+    angles[:, 2:] += 0.25 * effort_deg[:, 1:-1]
+    angles[:, 1:-1] += 0.25 * effort_deg[:, 2:]
+    for inner in (1, 2, 3, 2, 1):
+        crowding = np.maximum(angles[:, inner + 1, 1] - angles[:, inner, 1], 0)
         angles[:, inner, 1] += crowding / 2
         angles[:, inner + 1, 1] -= crowding / 2
     return rig.with_digits(pose, angles)

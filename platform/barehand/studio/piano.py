@@ -9,7 +9,7 @@ import numpy as np
 
 from barehand.studio.backgrounds import any_colour, clutter
 from barehand.studio.curves import look_up
-from barehand.studio.lighting import KEY_SOURCES, Lighting, develop
+from barehand.studio.lighting import Lighting, develop
 from barehand.studio.raycast import Caster
 from barehand.studio.render import Backdrop
 from barehand.studio.view import View, window
@@ -55,23 +55,24 @@ class Piano:
         hits = caster.cast(view.origin, rays)
         depth, face = np.full(len(rays), 3000, np.float32), np.full(len(rays), len(triangles) - 1)
         depth[hits.ray], face[hits.ray] = hits.distance, hits.triangle
-        points = view.origin + rays * (depth - 0.05)[:, None]
-
-        # Flat faces have one colour in the lamp's light and one in its shadow.
         shades = self._shades(vertices[triangles], view.origin, lighting, depths_mm)
-        lamps = np.resize(lighting.directions[:KEY_SOURCES], rays.shape)
-        image = shades.take(2 * face + caster.blocked(points, lamps), axis=0).reshape(size[1], size[0], 4)
-        image, depth, points = (
-            cv2.resize(part.reshape(size[1], size[0], -1), camera.size, interpolation=method)
-            for part, method in (
-                (image, cv2.INTER_AREA),
-                (depth, cv2.INTER_NEAREST),
-                (points, cv2.INTER_NEAREST),
-            )
+        flat = shades.take(face.reshape(size[::-1]), axis=0)
+        *colour, patterned = cv2.split(cv2.resize(flat, camera.size, interpolation=cv2.INTER_AREA))
+
+        # Texture and shadow are smooth enough to need only one ray for each pixel.
+        depth, rays = (
+            cv2.resize(part, camera.size, interpolation=cv2.INTER_NEAREST)
+            for part in (depth.reshape(size[::-1]), view.rays)
         )
-        texels = (points[..., ::2] + points[..., 1:2]).reshape(-1, 2) / 4
-        detail = look_up(self.picture, texels).reshape(points.shape)
-        return Backdrop(image[..., :3] * (1 + image[..., 3:] * (detail - 1)), depth)
+        points = view.origin + rays * cv2.merge([depth - 0.05] * 3)
+        shadow = caster.blocked(points, lighting.key_direction).reshape(depth.shape).astype(np.float32)
+        lit = 1 - 0.5 * lighting.key_share * cv2.GaussianBlur(shadow, (7, 7), 1.3)
+        texels = cv2.transform(points, np.array([[1, 1, 0], [0, 1, 1]]) / 4).reshape(-1, 2)
+        details = cv2.split(look_up(self.picture, texels).reshape(points.shape))
+        channels = [
+            part * lit * (1 + patterned * (detail - 1)) for part, detail in zip(colour, details, strict=True)
+        ]
+        return Backdrop(cv2.merge(channels), depth)
 
     def _shades(
         self, faces: np.ndarray, eye: np.ndarray, lighting: Lighting, depths_mm: np.ndarray
@@ -81,13 +82,10 @@ class Piano:
         halfway = unit(unit(eye - centres) + lighting.key_direction)
         sheen = 0.006 + 0.05 * np.maximum(np.vecdot(normals, halfway), 0)[:, None] ** 12
         sunk = np.pad(depths_mm / KEY_TRAVEL_MM, (0, len(self.albedo) - KEY_COUNT)).repeat(len(_BOX))
-        openness = ((1 - 0.3 * sunk) * np.where(normals[:, 1] > 0.1, 1, 0.6))[:, None]
-        direct = np.maximum(normals @ lighting.key_direction, 0)[:, None] * lighting.key_colour
-        room = np.maximum(lighting.falling_on(normals) - direct, 0) * openness
-        light = np.stack([room + direct, room + 0.12 * direct], axis=1)
-        colours = develop(light * (self.albedo.repeat(len(_BOX), axis=0) + sheen)[:, None])
-        patterned = self.patterned.repeat(2 * len(_BOX))
-        return np.column_stack([colours.reshape(-1, 3), patterned]).astype(np.float32)
+        openness = (1 - 0.22 * sunk) * np.where(normals[:, 1] > 0.1, 1, 0.7)
+        light = lighting.falling_on(normals) * openness[:, None]
+        colours = develop(light * (self.albedo.repeat(len(_BOX), axis=0) + sheen))
+        return np.column_stack([colours, self.patterned.repeat(len(_BOX))]).astype(np.float32)
 
 
 class KeyboardFilm:
@@ -113,16 +111,17 @@ class KeyboardFilm:
         outline = self._camera.project(self._piano.corners_mm[key])
         low, high = (
             np.clip(edge, 0, self._camera.size).astype(int)
-            for edge in (outline.min(0) - 6, outline.max(0) + 7)
+            for edge in (outline.min(0) - 9, outline.max(0) + 10)
         )
-        if (high - low).min() < 1:
+        if (high - low).min() < 7:
             return None
         part = window(self._camera, np.column_stack([np.eye(2), -low]), tuple((high - low).tolist()))
-        up, down = (
-            self._piano.render(part, self._lighting, np.eye(KEY_COUNT)[key] * depth, oversample=2).image + 4
-            for depth in (0, KEY_TRAVEL_MM)
-        )
-        return np.s_[low[1] : high[1], low[0] : high[0]], down / up - 1
+        down = self._piano.render(part, self._lighting, np.eye(KEY_COUNT)[key] * KEY_TRAVEL_MM, oversample=2)
+        region = np.s_[low[1] : high[1], low[0] : high[0]]
+        change = (down.image + 4) / (self._still.image[region] + 4) - 1
+        return region, np.pad(
+            change[3:-3, 3:-3], ((3, 3), (3, 3), (0, 0))
+        )  # its shadows lack neighbours at the rim
 
 
 def _box(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> np.ndarray:

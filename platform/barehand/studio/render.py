@@ -13,7 +13,7 @@ import numpy as np
 
 from barehand.studio.curves import look_up
 from barehand.studio.hand import Hand
-from barehand.studio.lighting import SHADOW_TILE, Lighting, develop
+from barehand.studio.lighting import KEY_SOURCES, SHADOW_TILE, Lighting, develop
 from barehand.studio.raycast import Caster, vertex_normals
 from barehand.studio.view import View
 from barehand_models.geometry.angles import unit
@@ -81,12 +81,10 @@ class _Cast:
         self.owner_of = ((self.actor_of + 1) * (is_hand[triangles[:, 0]] > 0.5)).astype(np.uint8)
         normals = vertex_normals(self.vertices, triangles)
         texels = np.concatenate([hand.corner_texels for hand in self.hands])
-        self.corners = np.concatenate(
-            [texels, self._light(normals, triangles).take(triangles, axis=0)], axis=-1
-        )
+        self.corners = np.concatenate([texels, self._light(normals).take(triangles, axis=0)], axis=-1)
 
-    def _light(self, normals: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-        """For each vertex: diffuse light, the cosines to the highlight and to the eye, and the lamp's share."""
+    def _light(self, normals: np.ndarray) -> np.ndarray:
+        """At each vertex: diffuse light, the cosines to the highlight and the eye, and the lamp's share."""
         lighting, to_eye = self.lighting, unit(self.view.origin - self.vertices)
         cosines, facing = normals @ lighting.directions.T, np.vecdot(normals, to_eye)
         lit = np.maximum(cosines, 0)
@@ -98,7 +96,7 @@ class _Cast:
         wrapped = (0.5 + 0.5 * cosines) @ lighting.colours
         diffuse = 0.9 * direct + _GLOW * (wrapped - 0.5 * direct) + lighting.bounce
         highlight = np.vecdot(normals, unit(to_eye + lighting.key_direction))
-        return np.column_stack([diffuse, highlight, facing, np.sqrt(lit[:, :4].mean(axis=1))])
+        return np.column_stack([diffuse, highlight, facing, np.sqrt(lit[:, :KEY_SOURCES].mean(axis=1))])
 
     def shade(self, rays: np.ndarray, limits_mm: np.ndarray) -> tuple[np.ndarray, ...]:
         """The rays that meet a hand before their limit, with their colours, depths and owners."""
@@ -112,7 +110,7 @@ class _Cast:
         *diffuse, highlight, facing, lamp = np.ascontiguousarray(values[:, 2:].T)
         *albedo, gloss = np.ascontiguousarray(material.T)
         shine = gloss * (
-            0.075 * lamp * np.exp(17 * (highlight - 1)) + 0.008 + 0.06 * np.square(np.square(1 - abs(facing)))
+            0.1 * lamp * np.exp(17 * (highlight - 1)) + 0.008 + 0.06 * np.square(np.square(1 - abs(facing)))
         )
         colours = np.full((len(values), 4), 255, np.uint8)
         for channel, tint in enumerate(self.lighting.key_colour / self.lighting.key_colour.max()):
@@ -199,7 +197,7 @@ def _shadows(cast: _Cast, depth_mm: np.ndarray) -> np.ndarray:
     source = rows % SHADOW_TILE * SHADOW_TILE + columns % SHADOW_TILE
     blocked = cast.caster.blocked(points, cast.lighting.directions.take(source, axis=0)).reshape(source.shape)
     powers = cast.lighting.colours.sum(axis=1)
-    losses = 0.82 * SHADOW_TILE**2 * powers / powers[: SHADOW_TILE**2].sum()
+    losses = 0.9 * SHADOW_TILE**2 * powers / powers[: SHADOW_TILE**2].sum()
     lost = cv2.GaussianBlur(cv2.blur(blocked * losses.take(source), (SHADOW_TILE,) * 2), (0, 0), 0.8)
     left = cv2.convertScaleAbs(np.sqrt(np.maximum(1 - lost, 0.15)), alpha=255)
     return cv2.cvtColor(cv2.resize(left, depth_mm.shape[::-1]), cv2.COLOR_GRAY2RGB)

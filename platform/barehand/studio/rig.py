@@ -23,6 +23,7 @@ BODY, DIGITS = slice(0, 8), slice(8, 28)  # for each digit: base flexion, base a
 
 DIGIT_LOW = np.array([[-12, -22, -12, -25], *[[-30, -28, -4, -10]] * 4], float)
 DIGIT_HIGH = np.array([[70, 68, 60, 80], *[[90, 30, 108, 80]] * 4], float)
+POSE_BOUNDS = np.append(np.full(8, -np.inf), DIGIT_LOW), np.append(np.full(8, np.inf), DIGIT_HIGH)
 _THUMB_ROLL_DEG, _THUMB_ROLL_PER_FLEXION = 50.0, 0.6  # the thumb turns to face the fingers as it drops
 
 

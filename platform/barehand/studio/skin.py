@@ -10,15 +10,14 @@ from barehand.studio.hand_shapes import SKIN_LAYERS, HandShapes
 CLOTH_ROWS = 96  # the sleeve's strip, below the skin
 # The back of the hand in even white light, from the lightest skin to the darkest.
 _TONES = np.array(
-    [(238, 200, 184), (222, 175, 150), (196, 146, 114), (156, 108, 78), (112, 74, 54), (68, 46, 38)]
+    [(212, 176, 162), (200, 157, 134), (178, 133, 104), (144, 102, 75), (104, 70, 53), (64, 45, 38)]
 )
 
 
 def skin_colour(tone: float) -> np.ndarray:
     """Linear albedo. Throughout the studio, linear light is the square of the value in a picture."""
-    return np.square(resample(np.array(tone), np.linspace(0, 1, len(_TONES)), _TONES) / 255).astype(
-        np.float32
-    )
+    colour = resample(np.array(tone), np.linspace(0, 1, len(_TONES)), _TONES) / 255
+    return np.square(colour).astype(np.float32)
 
 
 def paint(shapes: HandShapes, rng: np.random.Generator, tone: float, jewellery: bool) -> list[np.ndarray]:
@@ -63,15 +62,15 @@ def _skin(
     blood, melanin, shade = (0.08, 0.75, 0.65), (0.75, 1.0, 1.2), (1, 1, 1)
     features = [
         (layer["knuckle"], blood, rng.uniform(0.08, 0.35) * (1 - tone)),
-        (layer["knuckle"], melanin, rng.uniform(0.03, 0.15) + 0.4 * tone),
+        (layer["knuckle"], melanin, rng.uniform(0.06, 0.22) + 0.4 * tone),
         (layer["fingertip"], blood, rng.uniform(0.05, 0.28)),
-        (layer["crease"], (0.75, 1.1, 1.15), 0.22 + 0.4 * age),
+        (layer["crease"], (0.75, 1.1, 1.15), 0.14 + 0.34 * age),
         (layer["palm"] * (1 + 0.7 * flush + 0.4 * mottle), blood, rng.uniform(0.04, 0.13)),
-        (flush + 0.6 * mottle, blood, rng.uniform(0.02, 0.06)),
-        (blotches + 0.4 * mottle, melanin, rng.uniform(0.02, 0.06)),
+        (flush + 0.6 * mottle, blood, rng.uniform(0.03, 0.08)),
+        (blotches + 0.4 * mottle, melanin, rng.uniform(0.03, 0.08)),
         (freckles, melanin, 1.0),
         (veins, (1.0, 0.55, 0.25), rng.uniform(0.08, 0.3)),
-        (np.roll(relief, (1, 1), (0, 1)) - np.roll(relief, (-1, -1), (0, 1)) - 0.25 * relief, shade, 0.2),
+        (np.roll(relief, (1, 1), (0, 1)) - np.roll(relief, (-1, -1), (0, 1)) - 0.25 * relief, shade, 0.32),
         (noise(rng, size, 1.3), shade, 0.02 + 0.035 * age),
     ]
     absorbed = np.stack([where for where, _, _ in features], axis=-1) @ np.array(
@@ -91,7 +90,7 @@ def _paint_nails(
         _cover(albedo, nail, np.square(any_colour(rng)) * (1, 0.4, 0.5))
     else:
         _cover(albedo, nail, skin_colour(0.05 + 0.45 * tone) * (0.95, 0.86, 0.98))
-        _cover(albedo, layer["nail_edge"] * rng.uniform(0.3, 0.9), np.array([0.82, 0.7, 0.6]))
+        _cover(albedo, layer["nail_edge"] * rng.uniform(0.3, 0.9), np.array([0.68, 0.58, 0.5]))
     albedo *= 1 - rim[..., None] * np.array([0.16, 0.27, 0.27], np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Where every hand has its creases, knuckles, tendons and nails: maps that `skin` colours for each subject."""
+"""Where a hand has its creases, knuckles, tendons and nails: maps that `skin` colours for each subject."""
 
 from itertools import pairwise
 
@@ -60,6 +60,9 @@ def draw_layers(
                 course = np.array([joints[joint, ::2] * (0.3, 0.15), joints[joint, ::2] * 1.04])
                 layers["tendon"] += back * bell(_distance_to(plan, course), 3) * smoothstep(z, -15, -65)
 
+    plan = (
+        plan + 0.7 * np.sin(plan[..., ::-1] / 5) + 0.3 * np.sin(plan[..., ::-1] / 1.7)
+    )  # no line is straight
     for line, depth in zip(_PALM_LINES_MM, (1, 0.9, 1, 0.4), strict=True):
         distance = _distance_to(plan, np.array(line))
         layers["crease"] += (

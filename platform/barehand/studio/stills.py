@@ -30,7 +30,7 @@ from barehand_models.sample import Sample
 
 _CROPS_AT_KEYS, _SCENES_AT_KEYS, _EMPTY_SCENES = 0.35, 0.5, 0.12
 _ASPECTS = (16 / 9, 16 / 9, 16 / 9, 4 / 3, 3 / 2, 1, 3 / 4, 9 / 16)
-_RECITAL_S, _RECITAL_RATE_HZ = 3.0, 20
+_RECITAL_S, _RECITAL_RATE_HZ = 3.0, 12
 _UP = np.array([0.0, 1.0, 0.0])
 
 
@@ -172,7 +172,7 @@ class _Photographer:
         """The picture and its first hand's mask: at a keyboard with these key depths, or else in a room."""
         rng, view, shape = self.rng, View(camera), camera.size[::-1]
         if depths_mm is not None:
-            lighting = draw_lighting(rng, rng.normal(0.03, 0.1), spread=0.9, front=_UP)
+            lighting = draw_lighting(rng, rng.normal(0.03, 0.1), spread=1.3, front=_UP)
             backdrop = build_piano(rng, digital=rng.random() < 0.5).render(camera, lighting, depths_mm, 1.5)
         else:
             front = (
@@ -180,7 +180,7 @@ class _Photographer:
                 if abs(camera.rotation[2, 1]) < 0.5
                 else -camera.rotation[2]
             )
-            lighting = draw_lighting(rng, rng.normal(0.03, 0.1), spread=1.2, front=front)
+            lighting = draw_lighting(rng, rng.normal(0.03, 0.1), spread=2, front=front)
             backdrop = Backdrop(255 * clutter(rng, shape))
             if posed and rng.random() < 0.3:  # a wall or a table, near enough to take a shadow
                 behind = max(

@@ -131,7 +131,7 @@ def _film(
 ) -> Iterator[list[Image]]:
     """Each frame bare and then, if there are markers, with them. The two share their rays and their noise."""
     studio, view = _STUDIOS[plan.studio], View(camera)
-    lighting = draw_lighting(rng, studio.warmth, spread=0.7, front=_UP)
+    lighting = draw_lighting(rng, studio.warmth, spread=1.1, front=_UP)
     keyboard = KeyboardFilm(build_piano(rng, studio.digital), camera, lighting)
     sensor = Sensor(rng, camera.size, blur_px=rng.uniform(0.4, 0.65), grain=rng.uniform(0.6, 1.6))
     half_shutter_s = min(rng.uniform(*studio.shutter_s), 1 / plan.video_fps) / 2
