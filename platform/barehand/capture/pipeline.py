@@ -86,10 +86,13 @@ def _label(take: Take, read: Recordings) -> TakeLabels:
     solution = solve_take(read.markers, read.marker_set, read.flat_hand, take.table_height_mm, take.up_axis)
     markers = replace(solution.markers, start_s=read.markers.start_s, notes=read.markers.notes)
     piano_from_world, residual_mm = _piano(take, read.markers, solution)
-    alignment = align(take, markers, read.marker_set.diameter_mm, read.rig, read.video)
+    alignment = align(take, markers, read.marker_set, read.rig, read.video)
 
     times_s = alignment.times_s
     rows = (times_s - markers.start_s) * markers.rate_hz
+    # A found offset is never exact: a frame that misses the markers' ends by a hair is on them.
+    ends = rows.clip(0, len(markers.positions_mm) - 1)
+    rows = np.where(abs(rows - ends) < 0.5, ends, rows)
     for frames in alignment.unusable.values():
         rows[frames] = -1
     joints_mm = {side: interpolate(joints, rows) for side, joints in solution.joints_mm.items()}

@@ -67,9 +67,10 @@ def take_quality(
     piano: PianoQuality,
 ) -> TakeQuality:
     times_s, end_s = alignment.times_s, markers.start_s + (len(markers.positions_mm) - 1) / markers.rate_hz
+    hair_s = 0.5 / markers.rate_hz
     trims = Trims(
         markers_s=(_rounded(max(0, times_s[0] - markers.start_s)), _rounded(max(0, end_s - times_s[-1]))),
-        video_frames=(int((times_s < markers.start_s - 1e-6).sum()), int((times_s > end_s + 1e-6).sum())),
+        video_frames=(int((times_s < markers.start_s - hair_s).sum()), int((times_s > end_s + hair_s).sum())),
     )
     sync = _sync_quality(take, video, alignment)
     notes = []

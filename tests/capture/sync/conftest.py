@@ -6,14 +6,18 @@ import cv2
 import numpy as np
 import pytest
 
+from barehand.capture.marker_set import PLACES, MarkerSet, SetMarker
 from barehand.capture.markers import Markers
 from barehand.capture.rig import Rig
 from barehand.capture.sync.alignment import align
 from barehand.capture.take import Take
 from barehand.capture.video import VideoWriter, probe
 from barehand_models.geometry.camera import Camera
+from barehand_models.geometry.skeleton import SIDES
 
-DIAMETER_MM = 4
+MARKER_SET = MarkerSet(
+    "sketch", 4, tuple(SetMarker(str(n), SIDES[n // 20], PLACES["hand"]) for n in range(40))
+)
 
 
 def marker_positions(times_s, seed, pace):
@@ -76,7 +80,7 @@ class Scene:
         video = self.folder / "video.mp4"
         take = Take(name="take", folder=self.folder, files=(), subject="a", video=video, **settings)
         rig = Rig({"named": camera or self.camera, **(others or {})}, "named")
-        return align(take, markers, DIAMETER_MM, rig, probe(video))
+        return align(take, markers, MARKER_SET, rig, probe(video))
 
     def but(self, **changes):
         return replace(self, **changes)

@@ -74,6 +74,13 @@ def test_another_takes_markers_are_refused(filmed):
         filmed.align(filmed.but(seed=9).markers(3), time_offset_s=0.4321)
 
 
+def test_a_fit_on_one_hand_alone_is_refused(filmed):
+    markers = filmed.markers(3)
+    markers.positions_mm[:, 20:, 0] += 7
+    with pytest.raises(InputError, match="on the right hand"):
+        filmed.align(markers)
+
+
 def test_a_real_calibrations_small_error_passes(filmed):
     alignment = filmed.align(filmed.markers(3), moved(filmed.camera, degrees=0.2, mm=0.9))
     assert alignment.times_s[0] == pytest.approx(0.4321, abs=1 / 240)

@@ -1,22 +1,25 @@
 """Puts the markers on the video, or refuses: no fault is worse than silently wrong labels."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
+from barehand.capture.marker_set import MarkerSet
 from barehand.capture.markers import Markers
 from barehand.capture.rig import Rig
 from barehand.capture.sync.blobs import Footage
 from barehand.capture.sync.clock import Clock, Survey
 from barehand.capture.sync.conventions import conventions
-from barehand.capture.sync.diagnosis import diagnose
+from barehand.capture.sync.diagnosis import MISS, diagnose
 from barehand.capture.sync.dropouts import find_dropouts
-from barehand.capture.sync.trial import CONVINCING, ENOUGH, Trial, attempt
+from barehand.capture.sync.trial import CONVINCING, ENOUGH, attempt
 from barehand.capture.sync.view import Landing, View
 from barehand.capture.take import Take
 from barehand.capture.video import VideoInfo
 from barehand.errors import InputError
 from barehand_models.geometry.camera import Camera
+from barehand_models.geometry.skeleton import SIDES
 
 MAX_OFFSET_ERROR = (
     0.6  # frames. Exposure and a rolling shutter move the picture's moment by up to half of one
@@ -34,28 +37,30 @@ class Alignment:
     unusable: dict[str, list[int]]  # frames that get no labels, by reason
 
 
-def align(take: Take, markers: Markers, diameter_mm: float, rig: Rig, video: VideoInfo) -> Alignment:
+def align(take: Take, markers: Markers, marker_set: MarkerSet, rig: Rig, video: VideoInfo) -> Alignment:
+    """`markers` are those of the set, under its names."""
+    diameter_mm = marker_set.diameter_mm
     cameras = dict(conventions(rig.cameras[rig.chosen], video.size))
     if not take.check_alignment and cameras and take.time_offset_s is not None:
         convention, camera = next(iter(cameras.items()))
         return Alignment(camera, rig.chosen, convention, video.times_s + take.time_offset_s, None, {})
 
+    views = {name: View(markers, diameter_mm, camera) for name, camera in cameras.items()}
     footage = Footage(take.video)
-    trials: dict[str, Trial] = {}
-    for name, camera in cameras.items():
-        if trial := attempt(View(markers, diameter_mm, camera), footage, video, take.time_offset_s):
-            trials[name] = trial
-            if trial.share >= CONVINCING:
-                break
-    convention = max(trials, key=lambda name: trials[name].share, default="")
-    share = trials[convention].share if trials else 0.0
-    # A weak fit passes only if no known mistake explains the video much better.
-    if share < CONVINCING:
-        fault = diagnose(take, markers, diameter_mm, rig, footage, video, trials.get(convention))
-        if fault is not None:
+    convention, best = "", None
+    for seen, name in product((footage, Footage(take.video, any_colour=True)), views):
+        trial = attempt(views[name], seen, video, take.time_offset_s)
+        if trial and (best is None or trial.share > best.share):
+            convention, best = name, trial
+        if best and best.share >= CONVINCING:
+            break
+    else:  # a weak fit passes only if no known mistake explains the video much better
+        if fault := diagnose(take, markers, diameter_mm, rig, footage, video, best):
             raise InputError(take.folder, *fault)
+    assert best is not None
 
-    view, found, clock = trials[convention]
+    view, found, clock = best
+    _check_each_hand(take, markers, marker_set, clock.landing)
     times_s = _settle_offset(take, view, found, clock, 1 / video.rate_hz)
     black, repeated = find_dropouts(take.video, video, view, times_s)
     unusable = {
@@ -67,6 +72,17 @@ def align(take: Take, markers: Markers, diameter_mm: float, rig: Rig, video: Vid
     return Alignment(
         view.camera, rig.chosen, convention, times_s, clock, {why: at for why, at in unusable.items() if at}
     )
+
+
+def _check_each_hand(take: Take, markers: Markers, marker_set: MarkerSet, landing: Landing) -> None:
+    """A camera that is slightly wrong can still fit one side of the picture."""
+    for side in SIDES:
+        worn = np.s_[
+            :, np.isin(markers.names, [marker.name for marker in marker_set.markers if marker.side == side])
+        ]
+        if landing.in_picture[worn].sum() >= 100 and landing.share(worn) < min(ENOUGH, landing.share() / 2):
+            cause = f"on the {side} hand, {MISS}: likely the wrong camera, or one moved or zoomed since"
+            raise InputError(take.folder, cause, "Use the calibration that was in force for this take")
 
 
 def _settle_offset(take: Take, view: View, found: Survey, clock: Clock, frame_s: float) -> np.ndarray:
@@ -89,13 +105,10 @@ def _settle_offset(take: Take, view: View, found: Survey, clock: Clock, frame_s:
 
 def _lost_frames(landing: Landing, count: int) -> list[int]:
     """Stretches where frame after frame has no markers where they should be: a knocked camera, say."""
-    judged = landing.in_picture >= 8
-    shares = (landing.landed - landing.by_chance)[judged] / (landing.in_picture - landing.by_chance + 1)[
-        judged
-    ]
-    lost = np.r_[False, shares < min(ENOUGH, landing.share / 2), False]
+    judged = np.flatnonzero(landing.in_picture.sum(1) >= 8)
+    lost = np.r_[False, [landing.share(row) < min(ENOUGH, landing.share() / 2) for row in judged], False]
     bounds = np.r_[-1, landing.frames[judged], count]
-    runs = np.flatnonzero(np.diff(lost)).reshape(-1, 2)
+    runs = np.flatnonzero(np.diff(lost.astype(int))).reshape(-1, 2)
     return [
         frame
         for first, stop in runs

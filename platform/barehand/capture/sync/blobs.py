@@ -1,12 +1,13 @@
 """Spots in the video that could be markers.
 
-Nothing is assumed of a marker's colour or of the skin's: a blob is a spot of the right size that differs from
-its surroundings along every line through it, which edges, fingers and keys do not.
+A blob is a spot of a marker's size that stands out along every line through it, which edges, fingers and keys
+do not. On skin of any tone a grey or white marker is lighter or bluer than its surroundings, and its shadow is
+neither, so that is tried first. For painted markers or gloves, any difference of colour counts.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,8 @@ from scipy.spatial import KDTree
 from barehand.capture.video import Image, read_chosen
 
 WORKING_DIAMETER_PX = 5.0  # larger markers are scaled down to this, which bounds the cost
-MIN_CONTRAST = 4.0  # of 255: above a codec's noise
+LIGHTER_OR_BLUER = np.array([[-0.6, 0.1, 0.9, 70]])  # of red, green, blue and 1
+MIN_CONTRAST = 3.0  # of 255: above a codec's noise
 MAX_KEPT_BYTES = 200 * 2**20
 
 
@@ -64,8 +66,9 @@ def in_picture(pixels: Float[np.ndarray, "*batch 2"], size: tuple[int, int]) -> 
     return np.all((pixels >= 0) & (pixels < size), axis=-1)
 
 
-def find_blobs(image: Image, diameter_px: float) -> Blobs:
+def find_blobs(image: Image, diameter_px: float, any_colour: bool = False) -> Blobs:
     size = image.shape[1], image.shape[0]
+    image = image if any_colour else cv2.transform(image, LIGHTER_OR_BLUER)
     shrink = max(1.0, diameter_px / WORKING_DIAMETER_PX)
     if shrink > 1:
         image = cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
@@ -74,11 +77,12 @@ def find_blobs(image: Image, diameter_px: float) -> Blobs:
 
     straight, slant = round(0.85 * diameter), round(0.6 * diameter)
     padded = cv2.copyMakeBorder(smooth, straight, straight, straight, straight, cv2.BORDER_REPLICATE)
-    height, width, _ = smooth.shape
+    height, width = smooth.shape[:2]
+    excess = cv2.absdiff if any_colour else cv2.subtract
     contrasts = []
     for dx, dy in ((straight, 0), (0, straight), (slant, slant), (slant, -slant)):
         one, other = (padded[straight + s * dy :, straight + s * dx :][:height, :width] for s in (1, -1))
-        difference = cv2.absdiff(smooth, cv2.addWeighted(one, 0.5, other, 0.5, 0))
+        difference = excess(smooth, cv2.addWeighted(one, 0.5, other, 0.5, 0))
         contrasts.append(reduce(cv2.max, cv2.split(difference)))
     contrast = cv2.GaussianBlur(reduce(cv2.min, contrasts).astype(np.float32), (5, 5), 0.2 * diameter)
 
@@ -101,8 +105,8 @@ def _vertex(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarr
 class Footage:
     """A video's blobs, found when first asked for."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, any_colour: bool = False) -> None:
+        self.path, self._find = path, partial(find_blobs, any_colour=any_colour)
         self._images: dict[int, Image] = {}
         self._blobs: dict[tuple[int, float], Blobs] = {}
 
@@ -112,9 +116,9 @@ class Footage:
         frames = sorted(set(map(int, frames)))
         new = {frame for frame in frames if (frame, diameter_px) not in self._blobs}
         for frame in new & self._images.keys():
-            self._blobs[frame, diameter_px] = find_blobs(self._images[frame], diameter_px)
+            self._blobs[frame, diameter_px] = self._find(self._images[frame], diameter_px)
         for read in read_chosen(self.path, new - self._images.keys()):
-            self._blobs[read.index, diameter_px] = find_blobs(read.image, diameter_px)
+            self._blobs[read.index, diameter_px] = self._find(read.image, diameter_px)
             if len(self._images) * read.image.nbytes < MAX_KEPT_BYTES:
                 self._images[read.index] = read.image
         return {frame: self._blobs[key] for frame in frames if (key := (frame, diameter_px)) in self._blobs}

@@ -38,7 +38,7 @@ def diagnose(
     best: Trial | None,
 ) -> tuple[str, str] | None:
     """A cause and a remedy, or None if `best` is good enough and nothing else is clearly better."""
-    if best and best.drifts and best.clock.landing.share >= ENOUGH:
+    if best and best.drifts and best.clock.landing.share() >= ENOUGH:
         rate_hz = markers.rate_hz * (1 + best.clock.drift)
         cause = f"a frame rate is wrong: the video fits markers at {rate_hz:.4g} Hz, not {markers.rate_hz:g}"
         return cause, "Set `rate_hz`, or `video_rate_hz` if the video is the one at fault"

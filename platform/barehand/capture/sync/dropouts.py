@@ -15,6 +15,7 @@ from barehand.capture.video import VideoInfo, read_chosen
 MAX_PIXELS_READ = (
     500_000_000  # 4 s of 1080p at 60 Hz; a longer video is read whole only if samples show a fault
 )
+BLACK, CODEC_NOISE = 24, 10  # of 255
 BURSTS, BURST_FRAMES = 20, 8
 
 
@@ -37,7 +38,7 @@ def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) ->
     last: np.ndarray = np.empty(0)
     for frame in read_chosen(path, frames):
         grey = cv2.pyrDown(cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY))
-        if grey.max() < 24:
+        if grey.max() < BLACK:
             black.append(frame.index)
             continue
         if frame.index == last_index + 1:
@@ -45,13 +46,13 @@ def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) ->
             changes.append(cv2.pyrDown(cv2.absdiff(grey, last)).max())
         last_index, last = frame.index, grey
 
-    # A repeat barely changes although the markers moved. Change grows with movement, then levels off.
+    # A repeat barely changes although the markers moved.
     after = np.array(followers, int)
     pixels = view.pixels(times_s[after])
     moves_px = np.linalg.norm(pixels - view.pixels(times_s[after - 1]), axis=-1)
     moves_px = np.where(in_picture(pixels, view.camera.size), np.nan_to_num(moves_px), 0)
     moved_px = np.quantile(moves_px, 0.85, axis=1) if len(after) else np.empty(0)
-    if not (moving := moved_px > view.diameter_px / 5).any():
+    if not (moving := moved_px > max(1.2, view.diameter_px / 3)).any():
         return black, []
-    rates = np.array(changes)[moving] / np.sqrt(np.minimum(moved_px[moving], view.diameter_px))
-    return black, after[moving][rates < 0.25 * np.quantile(rates, 0.75)].tolist()
+    changed = np.array(changes)[moving]
+    return black, after[moving][changed <= min(CODEC_NOISE, np.quantile(changed, 0.75) / 4)].tolist()

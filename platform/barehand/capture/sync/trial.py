@@ -24,7 +24,7 @@ class Trial(NamedTuple):
         erratic = len(clock.steps) > len(clock.landing.frames) / 4 or any(
             jump < -2 for _, jump in clock.steps
         )
-        return 0 if erratic or self.drifts else clock.landing.share
+        return 0 if erratic or self.drifts else max(clock.landing.share(), 0)
 
     @property
     def drifts(self) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 
 from barehand.capture.markers import Markers
 from barehand.capture.resample import interpolate, neighbours
@@ -16,18 +17,18 @@ _AROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * n
 
 @dataclass(frozen=True)
 class Landing:
-    """For each frame looked at: markers in the picture, those on a blob, and how many luck would land."""
+    """Which markers lie on a blob, in the frames that were looked at."""
 
-    frames: np.ndarray
-    in_picture: np.ndarray
-    landed: np.ndarray
-    by_chance: np.ndarray
+    frames: Int[np.ndarray, " frames"]
+    in_picture: Bool[np.ndarray, "frames markers"]
+    landed: Bool[np.ndarray, "frames markers"]
+    by_chance: Float[np.ndarray, "frames markers"]
     error_px: float | None  # the median, of those that landed
 
-    @property
-    def share(self) -> float:
-        """0 for what luck gives, 1 if every marker lands."""
-        return float((self.landed - self.by_chance).sum() / max((self.in_picture - self.by_chance).sum(), 30))
+    def share(self, of: Any = ...) -> float:
+        """0 for what luck gives, 1 if all land. `of` indexes frames and markers."""
+        luck = self.by_chance[of].sum()
+        return float((self.landed[of].sum() - luck) / max(self.in_picture[of].sum() - luck, 12))
 
 
 class View:
@@ -65,7 +66,5 @@ class View:
             misses[row] = np.linalg.norm(seen.misses(np.r_[pixels[None], self.beside(pixels)]), axis=-1)
         hits = misses < self.tolerance_px
         error_px = float(np.median(misses[:, 0][hits[:, 0]])) if hits[:, 0].any() else None
-        counts = hits.sum(-1)
-        return Landing(
-            frames, np.isfinite(misses[:, 0]).sum(-1), counts[:, 0], counts[:, 1:].mean(1), error_px
-        )
+        seen_at = np.isfinite(misses[:, 0])
+        return Landing(frames, seen_at, hits[:, 0], hits[:, 1:].mean(1) * seen_at, error_px)
