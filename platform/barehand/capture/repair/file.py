@@ -39,10 +39,12 @@ def repair_file(
 
 
 def repair_markers(markers: Markers, where: str = "markers") -> tuple[Markers, RepairReport]:
-    """Every named track is a label. Unlabelled tracks are kept, less the points that a label took from them."""
-    seen = np.isfinite(markers.positions_mm[..., 0]).any(axis=0)
+    """Every named track is a label. Unlabelled tracks are kept, less the points taken from them."""
+    seen = np.isfinite(markers.positions_mm[..., 0]).mean(axis=0)
+    named = (seen > 0) & ~np.array([is_unlabelled(name) for name in markers.names])
+    # Active markers keep their tracks without having names.
     labels = {
-        name: column for column, name in enumerate(markers.names) if seen[column] and not is_unlabelled(name)
+        markers.names[column]: column for column in np.flatnonzero(named if named.any() else seen > 0.5)
     }
     if not labels:
         raise InputError(where, "no labelled marker is ever seen", "Label the markers in at least one frame")

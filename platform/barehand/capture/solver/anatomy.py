@@ -12,7 +12,7 @@ BASES_MM = np.array([[-21, 22, -7], [-22, 84, 0], [0, 85, 2], [18, 79, 0], [35, 
 BASE_SD_MM = np.array([3, 4, 2.5])
 # The last bone ends under the middle of the nail.
 LENGTHS_MM = np.array([[42, 33, 21], [43, 25, 17], [47, 29, 18], [44, 28, 18], [35, 20, 16]], float)
-LENGTH_SD_MM = 2
+LENGTH_SD_MM = 2.5
 # From a finger's axis to the skin of its back, at its four joints.
 THICKNESS_MM = np.array(
     [[13, 11, 8.5, 7], [11.5, 8.5, 6.5, 5.5], [11.5, 8.5, 6.5, 5.5], [11, 8, 6, 5], [10, 7, 5.5, 4.5]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from barehand.capture.marker_set import NAIL
-from barehand.capture.solver.hand import FlatHand, MarkedHand, spread_frames
+from barehand.capture.solver.hand import FlatHand, MarkedHand
 from barehand.errors import InputError
 from barehand_models.geometry.angles import unit
 from barehand_models.geometry.skeleton import Side
@@ -21,7 +21,7 @@ def check_hand(hand: MarkedHand, side: Side) -> None:
         raise InputError(
             MARKERS, cause, "It needs five, two of them on the wrist, hand or knuckles; check the marker set"
         )
-    sample = hand.positions_mm[spread_frames(len(hand.positions_mm), 500)]
+    sample = hand.sample()
     span = _median(np.fmax.reduce(np.linalg.norm(sample[:, :, None] - sample[:, None], axis=-1), axis=(1, 2)))
     if span < SPAN_MM[0] or span > SPAN_MM[1]:
         raise InputError(

@@ -7,6 +7,8 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from barehand.capture.marker_set import PALM, Place
+from barehand.capture.repair.runs import spread
+from barehand_models.geometry.skeleton import MISSING
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class MarkedHand:
         """The markers that bending a finger does not move: those on the wrist, the hand and the knuckles."""
         return (self.finger == PALM) | ((self.finger > 0) & (self.along == 0))
 
+    def sample(self) -> Float[np.ndarray, "sample markers 3"]:
+        """A few hundred frames, from all the time that the hand is in view."""
+        return self.positions_mm[spread(np.flatnonzero((self.state != MISSING).any(axis=1)), 500)]
+
     def chain(self, finger: int) -> list[int]:
         """The finger's markers, from base to tip."""
         return sorted(np.flatnonzero(self.finger == finger), key=lambda marker: self.places[marker].along)
@@ -51,7 +57,3 @@ class SolvedHand(NamedTuple):
     joints_mm: Float[np.ndarray, "frames 21 3"]
     state: UInt8[np.ndarray, "frames 21"]
     residual_mm: Float[np.ndarray, "frames markers"]  # how far each marker is from a skeleton of fixed bones
-
-
-def spread_frames(frames: int, at_most: int) -> np.ndarray:
-    return np.linspace(0, frames - 1, min(frames, at_most)).round().astype(int)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from barehand.capture.solver.hand import FlatHand, MarkedHand, SolvedHand, spread_frames
+from barehand.capture.repair.runs import spread
+from barehand.capture.solver.hand import FlatHand, MarkedHand, SolvedHand
 from barehand.capture.solver.model import POSE_SIZE, RESTS, HandModel, hinge_frames, placed, turned
 from barehand.capture.solver.prior import COUPLING, MOTION_SD, ShapePrior, resting_pose, shape_prior
 from barehand_models.geometry.kinematics import RigidMotion, fit_rigid
@@ -15,7 +16,7 @@ MARKER_SD_MM = 1.0  # mostly the skin's sliding
 OUTLIER_MM = 3.0
 SHAPE_FRAMES, SHAPE_STEPS = 40, 8
 # Skin slides the same way each time a pose returns, so the frames are worth fewer independent ones.
-INDEPENDENT_FRAMES = 10
+INDEPENDENT_FRAMES = 15
 MAX_STEPS, MAX_STEP_RAD, SETTLED_RAD = 15, 0.5, 0.04
 STRIDES = (16, 4, 1)  # each pass starts from the poses of the sparser one before it
 BLOCK, BATCH = 4096, 256  # frames in memory, and in the processor's cache
@@ -31,7 +32,7 @@ def solve_kinematic(hand: MarkedHand, flat: FlatHand | None) -> SolvedHand:
     joints = np.full((len(seen), JOINT_COUNT, 3), np.nan)
     residual = np.full(seen.shape, np.nan)
     if len(solvable):
-        sample = hand.positions_mm[solvable[spread_frames(len(solvable), 10 * SHAPE_FRAMES)]]
+        sample = hand.positions_mm[spread(solvable, 10 * SHAPE_FRAMES)]
         shape = _fit_shape(model, hand, shape_prior(model, hand, flat), sample)
         for rows in _batches(solvable, BLOCK):
             motion = _rough_motion(model, hand, shape, hand.positions_mm[rows])

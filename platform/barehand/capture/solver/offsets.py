@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from barehand.capture.marker_set import NAIL, PLACES
 from barehand.capture.solver.hand import FlatHand, MarkedHand, SolvedHand
-from barehand_models.geometry.angles import across, unit
+from barehand_models.geometry.angles import THUMB_ROLL, across, unit
 from barehand_models.geometry.kinematics import fit_rigid
 from barehand_models.geometry.skeleton import (
     FILLED,
@@ -17,8 +17,7 @@ from barehand_models.geometry.skeleton import (
     bone_lengths,
 )
 
-# A thumb on a table lies partly on its side.
-FLAT_THUMB_ROLL = np.radians(45)
+ROUNDS = 2  # the bones give the offsets' directions, and the offsets give the bones
 _TRIANGLE = ("wrist_radial", "wrist_ulnar", "wrist_back")
 _OVER_JOINTS = [
     name for name, place in PLACES.items() if place.finger >= 0 and place.along in (0, 1, 2, NAIL)
@@ -45,22 +44,20 @@ def solve_by_offsets(hand: MarkedHand, flat: FlatHand) -> SolvedHand:
     motion.rotation[(hand.state[:, palm] != MISSING).sum(axis=1) < 3] = np.nan
 
     joints = np.empty((len(markers), JOINT_COUNT, 3))
-    flat_wrist = flat.positions_mm[triangle[:2]].mean(axis=0)
     wrist = markers[:, triangle[:2]].mean(axis=1)
-    wrist = np.where(np.isnan(wrist), motion.apply(flat_wrist)[:, 0], wrist)
-    joints[:, WRIST] = wrist - motion.rotation @ flat.up * depth_mm(
-        flat.heights_mm[triangle[:2]].mean(), hand.radius_mm
-    )
+    lying_wrist = flat.positions_mm[triangle[:2]].mean(axis=0, keepdims=True)
+    wrist = np.where(np.isnan(wrist), motion.apply(lying_wrist)[:, 0], wrist)
+    wrist_depth = depth_mm(flat.heights_mm[triangle[:2]].mean(), hand.radius_mm)
+    joints[:, WRIST] = wrist - wrist_depth * motion.rotation @ flat.up
     for finger, chain in enumerate(chains):
-        lying = flat.positions_mm[chain]
-        forward = across(lying[-1] - lying[0], flat.up)
-        roll = 0 if finger else FLAT_THUMB_ROLL
-        back = np.cos(roll) * flat.up + np.sin(roll) * np.cross(flat.up, forward)
-        offsets = -back * depth_mm(flat.heights_mm[chain], hand.radius_mm, roll)[:, None]
-        hinge = np.cross(forward, back)
-        local = np.matvec(_joint_frames(flat_wrist, lying, hinge), offsets)
-        frames = _joint_frames(wrist, markers[:, chain], motion.rotation @ hinge)
-        joints[:, FINGER_JOINTS[finger]] = markers[:, chain] + np.vecmat(local, frames)
+        forward = across(flat.positions_mm[chain[-1]] - flat.positions_mm[chain[0]], flat.up)
+        roll = 0 if finger else THUMB_ROLL
+        hinge = motion.rotation @ (np.cos(roll) * np.cross(forward, flat.up) + np.sin(roll) * flat.up)
+        depths = depth_mm(flat.heights_mm[chain], hand.radius_mm, roll)[:, None]
+        on_skin = inside = markers[:, chain]
+        for _ in range(ROUNDS):
+            inside = on_skin - depths * _backs(joints[:, WRIST], inside, hinge)
+        joints[:, FINGER_JOINTS[finger]] = inside
 
     measured = hand.state == MEASURED
     own_measured = np.column_stack([measured[:, triangle[:2]].all(axis=1), measured[:, chains.ravel()]])
@@ -71,14 +68,13 @@ def solve_by_offsets(hand: MarkedHand, flat: FlatHand) -> SolvedHand:
     return SolvedHand(joints, state.astype(np.uint8), residual)
 
 
-def _joint_frames(
-    wrist: Float[np.ndarray, "*frames 3"],
-    chain: Float[np.ndarray, "*frames 4 3"],
-    hinge: Float[np.ndarray, "*frames 3"],
-) -> Float[np.ndarray, "*frames 4 3 3"]:
-    """Rows: the hinge, forward and back. The skin over a joint faces midway between its two bones."""
-    bones = unit(np.diff(chain, axis=-2, prepend=wrist[..., None, :]))
-    before, after = bones, np.concatenate([bones[..., 1:, :], bones[..., -1:, :]], axis=-2)
-    forward = unit(np.where(np.isnan(before), after, before) + np.where(np.isnan(after), before, after))
-    sideways = across(hinge[..., None, :], forward)
-    return np.stack([sideways, forward, np.cross(sideways, forward)], axis=-2)
+def _backs(
+    wrist: Float[np.ndarray, "frames 3"],
+    chain: Float[np.ndarray, "frames 4 3"],
+    hinge: Float[np.ndarray, "frames 3"],
+) -> Float[np.ndarray, "frames 4 3"]:
+    """Where the skin over each joint faces: midway between its two bones, or square to the only known one."""
+    before = unit(np.diff(chain, axis=1, prepend=wrist[:, None]))
+    after = np.concatenate([before[:, 1:], before[:, -1:]], axis=1)
+    forward = np.where(np.isnan(before), after, before) + np.where(np.isnan(after), before, after)
+    return unit(np.cross(hinge[:, None], forward))

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from barehand.capture.marker_set import NAIL, PALM
 from barehand.capture.solver import anatomy
 from barehand.capture.solver.anatomy import BONE_HINGES, HINGES, Y, Z
-from barehand.capture.solver.hand import FlatHand, MarkedHand, spread_frames
+from barehand.capture.solver.hand import FlatHand, MarkedHand
 from barehand.capture.solver.model import BASES, HINGE_COUNT, LENGTHS, POSE_SIZE, RESTS, HandModel, placed
 from barehand.capture.solver.offsets import depth_mm
 
@@ -37,7 +37,7 @@ class ShapePrior(NamedTuple):
 
 
 def shape_prior(model: HandModel, hand: MarkedHand, flat: FlatHand | None) -> ShapePrior:
-    sample = hand.positions_mm[spread_frames(len(hand.positions_mm), 500)]
+    sample = hand.sample()
     average, _ = _average_shape(model, hand, sample, size=1)
     size = _size(hand, sample, placed(model.marker_basis @ average, resting_pose(average))[0])
     mean, sd = _average_shape(model, hand, sample, size)
