@@ -1,7 +1,10 @@
 """Turn a score into motion: wrists that travel, fingertips that meet their keys, and keys that sink."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+import cv2
 import numpy as np
 from jaxtyping import Float
 
@@ -12,15 +15,16 @@ from barehand.studio.hand import MIRRORS, Hand
 from barehand.studio.music import Score, Stroke
 from barehand.studio.piano import KEY_FRONTS_MM, KEY_TOPS_MM, sinking
 from barehand.studio.rig import Pose
-from barehand_models.geometry.keyboard import IS_BLACK, KEY_CENTRES_MM, KEY_COUNT, KEY_TRAVEL_MM
+from barehand_models.geometry.keyboard import KEY_CENTRES_MM, KEY_COUNT, KEY_TRAVEL_MM
 from barehand_models.geometry.skeleton import SIDES, TIPS, Side
 
 _CURVED_DEG = np.array(
     [[27, 24, 8, 12], [24, 7, 32, 16], [23, 0, 35, 17], [22, -6, 33, 16], [24, -15, 23, 14]]
 )
-_STRIKE_Z_MM = np.array([-12.0, -42.0, -48.0, -43.0, -27.0])  # where each finger meets a white key
+_FINGERS_Z_MM = -44.0  # where the three long fingers meet the white keys
 _BLACK_Z_MM = KEY_FRONTS_MM.min()
 _WRIST_RATE_HZ = 30
+_CARE = (1, 1, 0.55)  # a fingertip may slide along its key
 # How unwilling each part of a pose is to change, in millimetres of a fingertip's miss.
 _STIFFNESS = np.array([0.1, 0.16, 0.1, 0.3, 0.2, 0.25, 1, 1, *[0.12] * 4, *[0.14, 0.22, 0.16, 0.22] * 4])
 
@@ -35,10 +39,9 @@ class Performance:
         return resample(times_s, self.times_s, self.poses[side])
 
     def key_depths_mm(self, times_s: np.ndarray) -> Float[np.ndarray, "frames 88"]:
-        depths = np.zeros((len(times_s), KEY_COUNT))
-        for stroke in self.strokes["left"] + self.strokes["right"]:
-            depths[:, stroke.key] = np.maximum(depths[:, stroke.key], _depth_mm(stroke, times_s))
-        return depths
+        """At rising times."""
+        strokes = [stroke for side in SIDES for stroke in self.strokes[side]]
+        return _depths_mm(strokes, times_s, [stroke.key for stroke in strokes], KEY_COUNT)
 
 
 def perform(
@@ -47,13 +50,15 @@ def perform(
     times_s = np.arange(int(seconds * rate_hz) + 2) / rate_hz
     size = np.linalg.norm(hands["right"].rig.joints_mm[TIPS[2]]) / 178
     played = {side: finger(score[side], MIRRORS[side][0], float(size)) for side in SIDES}
-    paths = {side: _path(played[side], MIRRORS[side][0], times_s) for side in SIDES}
+    style = _Style.draw(rng)
+    tips_z = hands["right"].rig.tips(rig.with_digits(np.zeros(rig.POSE_SIZE), style.curve_deg))[:, 2]
+    tips_z += _FINGERS_Z_MM - tips_z[1:4].mean()
+    paths = {side: _path(played[side], MIRRORS[side][0], tips_z, times_s) for side in SIDES}
     for side, other in (SIDES, SIDES[::-1]):
         if not played[side]:  # an idle hand keeps out of the other's way
             paths[side][:, 0] = max(120, 170 - paths[other][:, 0].min())
     # Each path is in its own hand's mirror, so their sum is the room between the hands.
     over = smooth(smoothstep(paths["left"][:, 0] + paths["right"][:, 0], 125, 55), 0.04 * rate_hz)
-    style = _Style.draw(rng)
     poses = {
         side: _Player(hands[side], played[side], paths[side], times_s, style).move(
             over * (side == "left"), rng
@@ -63,25 +68,41 @@ def perform(
     return Performance({side: [s for chord in played[side] for s in chord] for side in SIDES}, times_s, poses)
 
 
-def _depth_mm(stroke: Stroke, times_s: np.ndarray) -> np.ndarray:
-    down = smoothstep(times_s, stroke.start_s - ATTACK_S, stroke.start_s)
-    return KEY_TRAVEL_MM * down * smoothstep(times_s, stroke.end_s + RELEASE_S, stroke.end_s)
+def _depths_mm(strokes: list[Stroke], times_s: np.ndarray, columns: list[int], width: int) -> np.ndarray:
+    """How far each stroke has its key down, in the stroke's column of a table of (frames, width)."""
+    depths = np.zeros((len(times_s), width))
+    for stroke, column, touch in zip(
+        strokes, columns, np.searchsorted(times_s, _contacts_s(strokes)), strict=True
+    ):
+        now = times_s[slice(*touch)]
+        down = smoothstep(now, stroke.start_s - ATTACK_S, stroke.start_s)
+        down *= smoothstep(now, stroke.end_s + RELEASE_S, stroke.end_s)
+        depths[slice(*touch), column] = np.maximum(depths[slice(*touch), column], KEY_TRAVEL_MM * down)
+    return depths
 
 
-def _reach_in_mm(chord: list[Stroke]) -> float:
-    """How far the hand moves towards the fallboard to reach this chord's black keys."""
-    return min([0, *(_BLACK_Z_MM - 12 - _STRIKE_Z_MM[s.finger] for s in chord if IS_BLACK[s.key])])
+def _reach_in_mm(chord: list[Stroke], tips_z_mm: np.ndarray) -> float:
+    """How far the hand moves towards the fallboard so that every finger is well on its key."""
+    return min([0, *(KEY_FRONTS_MM[stroke.key] - 14 - tips_z_mm[stroke.finger] for stroke in chord)])
 
 
-def _path(played: list[list[Stroke]], mirror: float, times_s: np.ndarray) -> Float[np.ndarray, "frames 2"]:
+def _path(
+    played: list[list[Stroke]], mirror: float, tips_z_mm: np.ndarray, times_s: np.ndarray
+) -> np.ndarray:
     """Where the middle of the hand is along the keyboard, and how far it has moved in."""
     knots = [] if played else [(0.0, 0.0, 0.0)]
     for chord, next_s in zip(played, [*(chord[0].start_s for chord in played[1:]), np.inf], strict=False):
-        place, start_s = (middle_mm(chord, KEY_CENTRES_MM * mirror), _reach_in_mm(chord)), chord[0].start_s
+        place, start_s = (
+            (middle_mm(chord, KEY_CENTRES_MM * mirror), _reach_in_mm(chord, tips_z_mm)),
+            chord[0].start_s,
+        )
         leave_s = max(start_s, min(max(stroke.end_s for stroke in chord), next_s - 0.15))
         knots += [(start_s - ATTACK_S, *place), (leave_s, *place)]
     table = np.array(knots)
-    return smooth(resample(times_s, table[:, 0], table[:, 1:]), 0.07 / times_s[1])
+    path = resample(times_s, table[:, 0], table[:, 1:])
+    # The hand moves in before a black key and out after it, so that smoothing leaves it far enough in.
+    path[:, 1:] = cv2.erode(path[:, 1:].copy(), np.ones((2 * round(0.11 / times_s[1]) + 1, 1), np.uint8))
+    return smooth(path, 0.07 / times_s[1])
 
 
 @dataclass(frozen=True)
@@ -128,15 +149,18 @@ class _Player:
 
         # The whole arm first finds a way to the keys; it is then steadied, and the fingers do the rest.
         coarse = np.s_[:: max(1, round(1 / times_s[1] / _WRIST_RATE_HZ))]
-        wanted, weights = targets(easy)[coarse], 0.12 + busy[coarse] ** 2
-
-        def misses(pose: Pose) -> np.ndarray:
-            return ((skeleton.tips(pose) - wanted) * weights).reshape(*pose.shape[:-1], -1)
-
-        change = rig.solve(misses, easy[coarse], _STIFFNESS, rig.POSE_BOUNDS, steps=4) - easy[coarse]
+        weights = (0.12 + busy[coarse] ** 2) * _CARE
+        change = _in_parts(self._lean, easy[coarse], targets(easy)[coarse], weights) - easy[coarse]
         change = smooth(resample(times_s, times_s[coarse], change), 0.022 / times_s[1])
         pose = _sympathetic(easy + change, rig.digits(change))
-        return smooth(skeleton.reach(pose, targets(pose)), 0.005 / times_s[1])
+        pose = _in_parts(partial(skeleton.reach, care=_CARE), pose, targets(pose))
+        return smooth(pose, 0.005 / times_s[1])
+
+    def _lean(self, easy: Pose, targets_mm: np.ndarray, weights: np.ndarray) -> Pose:
+        def misses(pose: Pose) -> np.ndarray:
+            return ((self.hand.rig.tips(pose) - targets_mm) * weights).reshape(*pose.shape[:-1], -1)
+
+        return rig.solve(misses, easy, _STIFFNESS, rig.POSE_BOUNDS, steps=5)
 
     def _strokes(self, digit: int) -> list[Stroke]:
         return [stroke for chord in self.played for stroke in chord if stroke.finger == digit]
@@ -148,7 +172,7 @@ class _Player:
             return natural_mm
         keys, spans_s = np.array([stroke.key for stroke in strokes]), _contacts_s(strokes)
         z = resample(spans_s.mean(axis=1), times_s, natural_mm)[:, 2]
-        z = z.clip(-135, KEY_FRONTS_MM[keys] - 9)
+        z = z.clip(-135, KEY_FRONTS_MM[keys] - 12)
         x = KEY_CENTRES_MM[keys] * MIRRORS[self.hand.side][0]
         tops = np.column_stack([x, KEY_TOPS_MM[keys], z]).repeat(2, axis=0)
         knots_s = np.maximum.accumulate((spans_s + np.array([0.015, -0.015])).ravel())
@@ -157,9 +181,10 @@ class _Player:
         travelling = carried + resample(times_s, knots_s, tops - resample(knots_s, times_s, carried))
         points = resample(times_s, knots_s, tops)
         points += smoothstep(away_s, -0.015, 0.06)[:, None] * (travelling - points)
-        depths = np.array([_depth_mm(stroke, times_s) for stroke in strokes]) * sinking(keys, z)[:, None]
+        depths = _depths_mm(strokes, times_s, [0] * len(keys), 1)[:, 0]
+        depths *= np.interp(times_s, knots_s, sinking(keys, z).repeat(2))
         lift = self.style.lift_mm * smoothstep(away_s, 0, 0.07)
-        points[:, 1] += self.hand.pads_mm[TIPS[digit]] + lift - depths.max(axis=0)
+        points[:, 1] += self.hand.pads_mm[TIPS[digit]] + lift - depths
         points[:, 2] -= 0.3 * lift  # a finger uncurls as it rises
         return points
 
@@ -182,9 +207,7 @@ class _Player:
         steady = self.hand.rig.tips(rig.with_digits(pose, np.broadcast_to(style.curve_deg, fidget.shape)))
         resting = smooth(smoothstep(away_s, 0.03, 0.2), 0.04 / times_s[1])
         hover = 13 - inward / 4 + 2 * wander(rng, times_s, (), 0.8)
-        middle = np.column_stack(
-            [along, hover + resting * (18 + 60 * over), _STRIKE_Z_MM[1:4].mean() + inward]
-        )
+        middle = np.column_stack([along, hover + resting * (18 + 60 * over), _FINGERS_Z_MM + inward])
         pose[:, rig.POSITION] = middle - steady[:, 1:4].mean(axis=1)
         return pose
 
@@ -201,8 +224,17 @@ def _contacts_s(strokes: list[Stroke]) -> Float[np.ndarray, "strokes 2"]:
 
 def _away_s(strokes: list[Stroke], times_s: np.ndarray) -> np.ndarray:
     """The time to or since the nearest touch of a key, up to a second. Negative during one."""
-    spans_s = _contacts_s(strokes)
-    return np.maximum(spans_s[:, :1] - times_s, times_s - spans_s[:, 1:]).min(axis=0, initial=1)
+    away_s = np.ones(len(times_s))
+    for touch_s, leave_s in _contacts_s(strokes):
+        near = slice(*np.searchsorted(times_s, (touch_s - 1, leave_s + 1)))
+        away_s[near] = np.minimum(away_s[near], np.maximum(touch_s - times_s[near], times_s[near] - leave_s))
+    return away_s
+
+
+def _in_parts(work: Callable[..., Pose], *series: np.ndarray) -> Pose:
+    """Frames are solved independently, so a long take need not be in memory at once."""
+    parts = range(0, len(series[0]), 512)
+    return np.concatenate([work(*(each[start : start + 512] for each in series)) for start in parts])
 
 
 def _sympathetic(pose: Pose, effort_deg: np.ndarray) -> Pose:

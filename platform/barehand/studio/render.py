@@ -78,7 +78,7 @@ class _Cast:
         self.caster = Caster(self.vertices, triangles)
         self.actor_of = np.repeat(np.arange(len(actors)), [len(hand.triangles) for hand in self.hands])
         is_hand = np.concatenate([hand.is_hand for hand in self.hands])
-        self.owner_of = ((self.actor_of + 1) * (is_hand[triangles[:, 0]] > 0.5)).astype(np.uint8)
+        self.owner_of = ((self.actor_of + 1) * (is_hand[triangles].mean(axis=1) > 0.4)).astype(np.uint8)
         normals = vertex_normals(self.vertices, triangles)
         texels = np.concatenate([hand.corner_texels for hand in self.hands])
         self.corners = np.concatenate([texels, self._light(normals).take(triangles, axis=0)], axis=-1)

@@ -90,17 +90,16 @@ class Rig:
     def tips(self, pose: Pose) -> Float[np.ndarray, "*batch 5 3"]:
         return self.forward(pose)[0][..., TIPS, :]
 
-    def reach(self, pose: Pose, targets_mm: Float[np.ndarray, "*batch 5 3"]) -> Pose:
-        """Bend each digit as little as brings its tip to its target. The wrist stays."""
-        return with_digits(
-            pose,
-            solve(
-                lambda angles: self.tips(with_digits(pose, angles)) - targets_mm,
-                digits(pose),
-                stiffness=np.array([0.04, 0.04, 0.04, 0.07]),
-                bounds=(DIGIT_LOW, DIGIT_HIGH),
-            ),
-        )
+    def reach(
+        self, pose: Pose, targets_mm: Float[np.ndarray, "*batch 5 3"], care: tuple[float, ...] = (1, 1, 1)
+    ) -> Pose:
+        """Bend each digit as little as brings its tip to its target, with this care along each axis."""
+
+        def misses(angles: np.ndarray) -> np.ndarray:
+            return (self.tips(with_digits(pose, angles)) - targets_mm) * care
+
+        stiffness = np.array([0.06, 0.06, 0.09, 0.13])
+        return with_digits(pose, solve(misses, digits(pose), stiffness, (DIGIT_LOW, DIGIT_HIGH)))
 
 
 def solve(
@@ -115,13 +114,14 @@ def solve(
     nudges = (np.eye(size + 1, size, -1) * nudge).reshape(size + 1, *[1] * (start.ndim - 1), size)
     low, high = bounds or (-np.inf, np.inf)
     found = np.clip(start, low, high)
-    for step in range(steps):
+    for _ in range(steps):
         probes = errors(found + nudges)
         slopes = np.moveaxis(probes[1:] - probes[0], 0, -2) / nudge
         gradient = np.vecdot(slopes, probes[0][..., None, :]) + stiffness**2 * (found - start)
         # An unknown that presses on its bound is held there, so that the others make up for it.
         held = ((found <= low) & (gradient > 0)) | ((found >= high) & (gradient < 0))
-        damping = stiffness**2 + 0.1 / 4**step + 1e6 * held
+        # Damping that grows with the error keeps a straight digit from thrashing at a target out of reach.
+        damping = stiffness**2 + 0.02 * np.linalg.norm(probes[0], axis=-1, keepdims=True) + 1e6 * held
         change = np.linalg.solve(slopes @ slopes.mT + damping[..., None] * np.eye(size), gradient[..., None])
         found = np.clip(found - change[..., 0], low, high)
     return found

@@ -71,7 +71,12 @@ class _Photographer:
         self.recital = perform(score, self.hands, _RECITAL_S, _RECITAL_RATE_HZ, rng)
 
     def crop(self, frame: int, crop_px: int) -> Sample:
-        """The crop is rendered directly, through a window of a larger picture's camera."""
+        while (row := self._try_crop(frame, crop_px)) is None:
+            pass
+        return row
+
+    def _try_crop(self, frame: int, crop_px: int) -> Sample | None:
+        """Rendered at its stored size, through a window of a wider camera. None if much of it is hidden."""
         rng, side = self.rng, SIDES[frame % 2]
         if rng.random() < _CROPS_AT_KEYS:
             playing, depths_mm = self._playing()
