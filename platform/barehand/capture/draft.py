@@ -57,7 +57,11 @@ def draft_takes(root: Path) -> Drafts:
     used = {value for path in drafts.kept for value in map(str, read_settings(path).values())}
     found = _sort_files(root)
     for video in found["video"]:
-        if str(video) not in used and (draft := _draft(video, found, root, drafts)):
+        if (
+            str(video) not in used
+            and not _is_flat_hand(video)
+            and (draft := _draft(video, found, root, drafts))
+        ):
             _write(draft, root)
             drafts.written.append(draft)
             used |= {os.path.normpath(draft.path.parent / value) for value in draft.values.values()}
@@ -84,7 +88,7 @@ def _sort_files(root: Path) -> dict[str, list[Path]]:
         if path.is_dir():
             key = "video" if len(list_images(path)) >= MIN_SEQUENCE_FRAMES else None
         elif name.endswith(MARKER_SUFFIXES):
-            key = "key_depth" if is_key_depth(path) else "flat_hand" if "flat" in _words(path) else "markers"
+            key = "key_depth" if is_key_depth(path) else "flat_hand" if _is_flat_hand(path) else "markers"
         elif name.endswith(CALIBRATION_SUFFIXES):
             key = None if is_named(name, TAKE_FILE) or is_named(name, SHARED_FILE) else "calibration"
         else:
@@ -200,6 +204,11 @@ def _write(draft: Draft, root: Path) -> None:
 def _nearest(paths: list[Path], video: Path) -> list[Path]:
     """Those in the video's folder, or else in the first folder above it that has any."""
     return next((near for above in video.parents if (near := [p for p in paths if p.parent == above])), [])
+
+
+def _is_flat_hand(path: Path) -> bool:
+    """`anna_flat-hand` is, and `B flat hands together` is not."""
+    return bool(re.search(r"(?<!\b[a-g] )\bflat ?hands?\b", " ".join(_words(path))))
 
 
 def _starts_like(path: Path, start: Path) -> bool:

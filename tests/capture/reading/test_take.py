@@ -140,3 +140,12 @@ def test_drafts_keep_what_is_written_and_ask_only_what_is_open(root, export):
         "markers": str(root / "new/markers.csv"),
     }
     assert (root / "old/take.yaml").read_text().endswith("# mine")
+
+
+def test_a_piece_in_b_flat_is_no_flat_hand_take(root, export):
+    for name in ("anna/anna_flat-hand.trc", "anna/B flat hands together.trc"):
+        export("trc", path=root / name)
+    put(root, {"anna/B flat hands together.mp4": ""})
+    (draft,) = draft_takes(root).written
+    assert draft.values["markers"] == "B flat hands together.trc"
+    assert draft.values["flat_hand"] == "anna_flat-hand.trc" and "table_height_mm" in draft.questions

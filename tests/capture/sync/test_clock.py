@@ -74,9 +74,9 @@ def test_a_gap_in_the_timestamps_needs_no_step(scene):
 
 def test_black_and_repeated_frames_get_no_labels(scene):
     times_s = 0.2 + np.arange(70) * FRAME_S
-    times_s[[20, 50, 51]] = times_s[[19, 49, 49]]
+    times_s[[20, 60, 61]] = times_s[[19, 59, 59]]
     scene.film(times_s, lambda index, image: image * (index != 33))
-    assert scene.align(scene.markers(2)).unusable == {"black": [33], "repeated": [20, 50, 51]}
+    assert scene.align(scene.markers(2)).unusable == {"black": [33], "repeated": [20, 60, 61]}
 
 
 def test_frames_after_a_knock_to_the_camera_get_no_labels(scene):

@@ -21,9 +21,8 @@ from barehand.errors import InputError
 from barehand_models.geometry.camera import Camera
 from barehand_models.geometry.skeleton import SIDES
 
-MAX_OFFSET_ERROR = (
-    0.6  # frames. Exposure and a rolling shutter move the picture's moment by up to half of one
-)
+# Exposure and a rolling shutter move a picture's moment by up to half a frame.
+MAX_OFFSET_ERROR, MAX_OFFSET_ERROR_S = 0.6, 0.02
 LOST_FRAMES = 3
 
 
@@ -94,7 +93,7 @@ def _settle_offset(take: Take, view: View, found: Survey, clock: Clock, frame_s:
             cause = "the hands move too little, or too regularly, to find the video's time offset"
             raise InputError(take.folder, cause, "Add `time_offset_s`: the markers' time at the first frame")
         return clock.times_s
-    if abs(stated_s - found_s) > max(MAX_OFFSET_ERROR * frame_s, 5 * clock.error_s):
+    if abs(stated_s - found_s) > max(min(MAX_OFFSET_ERROR * frame_s, MAX_OFFSET_ERROR_S), 5 * clock.error_s):
         cause = (
             f"`time_offset_s` is {stated_s:g}, but the markers land on the video at {found_s:.4f}, "
             f"{abs(stated_s - found_s) / frame_s:.1f} frames away"

@@ -1,8 +1,8 @@
 """Spots in the video that could be markers.
 
 A blob is a spot of a marker's size that stands out along every line through it, which edges, fingers and keys
-do not. On skin of any tone a grey or white marker is lighter or bluer than its surroundings, and its shadow is
-neither, so that is tried first. For painted markers or gloves, any difference of colour counts.
+do not. On skin of any tone a grey or white marker is lighter or bluer than its surroundings, and its shadow
+is neither, so that is tried first. For painted markers or gloves, any difference of colour counts.
 """
 
 from collections.abc import Iterable

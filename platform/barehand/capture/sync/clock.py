@@ -112,7 +112,7 @@ def follow(view: View, footage: Footage, video: VideoInfo, near_s: float) -> Clo
         for change in changes:
             sure[frames[change] + 1 : frames[change + 1]] = False
     values, error_s = _polish(view, blobs, video, terms, values)
-    times_s = video.times_s + terms @ values
+    times_s = np.maximum.accumulate(video.times_s + terms @ values)
     jumps = {
         int(at): round(np.diff(values)[stretch[at] - 1] / frame_s)
         for at in np.flatnonzero(np.diff(stretch)) + 1
