@@ -18,6 +18,7 @@ SURVEY_FRAMES, MAX_TRACKED_FRAMES, MAX_FRAMES = 20, 140, 400
 MAX_COARSE_TIMES = 12_000
 MAX_DRIFT = 0.002  # twice that between 60 and 59.94 Hz
 STEP_COST = 0.25  # as a share of what a well-aligned frame scores
+MIN_STEP_COST = 5.0  # in markers: more than luck gives, however faint they are
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def follow(view: View, footage: Footage, video: VideoInfo, near_s: float) -> Clo
         for frame in blobs.keys() - rows.keys():
             rows[frame] = _row(view, blobs[frame], video.times_s[frame] + offsets_s)
         frames, table = np.array(list(blobs)), np.array([rows[frame] for frame in blobs])
-        cost = STEP_COST * max(np.median(table.max(1)), 4)
+        cost = max(STEP_COST * np.median(table.max(1)), MIN_STEP_COST)
         path = _shortest_path(table, cost)
         if (slope := _drift(table, video.times_s[frames], path, cost)) is not None:
             break

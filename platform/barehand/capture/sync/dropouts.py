@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from jaxtyping import Float
+from scipy.ndimage import maximum_filter1d
 
 from barehand.capture.sync.blobs import in_picture
 from barehand.capture.sync.clock import spread_frames
@@ -43,16 +44,16 @@ def _scan(path: Path, frames: Iterable[int], view: View, times_s: np.ndarray) ->
             continue
         if frame.index == last_index + 1:
             followers.append(frame.index)
-            changes.append(cv2.pyrDown(cv2.absdiff(grey, last)).max())
+            changes.append(float(cv2.pyrDown(cv2.absdiff(grey, last)).max()))
         last_index, last = frame.index, grey
+    if not followers:
+        return black, []
 
-    # A repeat barely changes although the markers moved.
+    # A repeat changes far less than the frames around it, although the markers moved.
     after = np.array(followers, int)
     pixels = view.pixels(times_s[after])
     moves_px = np.linalg.norm(pixels - view.pixels(times_s[after - 1]), axis=-1)
     moves_px = np.where(in_picture(pixels, view.camera.size), np.nan_to_num(moves_px), 0)
-    moved_px = np.quantile(moves_px, 0.85, axis=1) if len(after) else np.empty(0)
-    if not (moving := moved_px > max(1.2, view.diameter_px / 3)).any():
-        return black, []
-    changed = np.array(changes)[moving]
-    return black, after[moving][changed <= min(CODEC_NOISE, np.quantile(changed, 0.75) / 4)].tolist()
+    moved_px = np.quantile(moves_px, 0.85, axis=1)
+    still = np.array(changes) <= np.minimum(CODEC_NOISE, maximum_filter1d(changes, 5) / 4)
+    return black, after[still & (moved_px > max(1.2, view.diameter_px / 3))].tolist()
