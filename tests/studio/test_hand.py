@@ -1,9 +1,11 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
 from barehand.errors import InputError
 from barehand.studio import rig
-from barehand.studio.gestures import draw_gestures
+from barehand.studio.gestures import endless_gestures
 from barehand.studio.hand_shapes import load_shapes
 from barehand.studio.markers import MARKER_SETS, flat_pose, glue
 from barehand.studio.raycast import Caster
@@ -27,7 +29,7 @@ def test_joints_stay_in_the_middle_of_bent_fingers(people):
 
 def test_gestures_keep_bone_lengths_and_bend_towards_the_palm_on_both_sides(people):
     hands = people[0]
-    poses = draw_gestures(hands["right"], 100, np.random.default_rng(0))
+    poses = np.array(list(islice(endless_gestures(hands["right"], np.random.default_rng(0)), 100)))
     for side, hand in hands.items():
         joints = hand.joints(poses)
         assert np.ptp(bone_lengths(joints), axis=0).max() < 1e-6

@@ -45,7 +45,7 @@ def clutter(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
     palette = [any_colour(rng) * 255 for _ in range(6)]
     if rng.random() < 0.6:
         outline = cv2.boxPoints(
-            (rng.uniform(0, shape[::-1]).tolist(), rng.uniform(0.3, 1.5, 2) * size, upright)
+            (rng.uniform(0, shape[::-1]).tolist(), (rng.uniform(0.3, 1.5, 2) * size).tolist(), upright)
         )
         inside = cv2.fillConvexPoly(np.zeros(shape, np.uint8), outline.astype(np.int32), (1,))
         cv2.copyTo((pattern(rng, shape) * 255).astype(np.uint8), inside, image)

@@ -46,5 +46,5 @@ def look_up(image: np.ndarray, texels: Float[np.ndarray, "count 2"]) -> np.ndarr
     """Bilinear samples of an image that is mirrored beyond its edges."""
     rows = np.zeros((len(texels) // 1024 + 1, 1024, 2), np.float32)  # OpenCV limits a map's sides
     rows.reshape(-1, 2)[: len(texels)] = texels
-    found = cv2.remap(image, rows, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    found = cv2.remap(image, rows, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     return found.reshape(-1, *image.shape[2:])[: len(texels)]

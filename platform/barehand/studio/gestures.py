@@ -1,5 +1,6 @@
 """Natural poses of a hand that holds nothing."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -27,13 +28,11 @@ _THUMBS_DEG = np.array(
 )
 
 
-def draw_gestures(hand: Hand, count: int, rng: np.random.Generator) -> rig.Pose:
+def endless_gestures(hand: Hand, rng: np.random.Generator) -> Iterator[rig.Pose]:
     """Poses with the wrist at the origin and the hand upright, in which no finger passes through another."""
-    poses = np.empty((0, rig.POSE_SIZE))
-    while len(poses) < count:
-        drawn = _candidates(hand, 2 * count + 8, rng)
-        poses = np.concatenate([poses, drawn[_clear(hand, drawn)]])
-    return poses[:count]
+    while True:
+        poses = _candidates(hand, 48, rng)
+        yield from poses[_clear(hand, poses)]
 
 
 def _candidates(hand: Hand, count: int, rng: np.random.Generator) -> rig.Pose:
@@ -41,12 +40,8 @@ def _candidates(hand: Hand, count: int, rng: np.random.Generator) -> rig.Pose:
         :, None
     ]
     out = np.where(rng.random((count, 1)) < 0.8, rng.choice(_SIGNS, count), rng.integers(2, size=(count, 4)))
-    cascade = rng.normal(0.03, 0.06, (count, 1)) * (
-        -1.5,
-        -0.5,
-        0.5,
-        1.5,
-    )  # the little finger tends to curl most
+    # The little finger tends to curl most.
+    cascade = rng.normal(0.03, 0.06, (count, 1)) * (-1.5, -0.5, 0.5, 1.5)
     curl = np.select(
         [kind == "open", kind == "sign", kind == "free"],
         [

@@ -53,8 +53,8 @@ class Piano:
         view = View(window(camera, np.column_stack([np.diag(scale), (scale - 1) / 2]), size))
         caster, rays = Caster(vertices, triangles), view.rays.reshape(-1, 3)
         hits = caster.cast(view.origin, rays)
-        depth, face = np.full(len(rays), 3000, np.float32), np.full(len(rays), len(triangles) - 1)
-        depth[hits.ray], face[hits.ray] = hits.distance, hits.triangle
+        distances, face = np.full(len(rays), 3000, np.float32), np.full(len(rays), len(triangles) - 1)
+        distances[hits.ray], face[hits.ray] = hits.distance, hits.triangle
         shades = self._shades(vertices[triangles], view.origin, lighting, depths_mm)
         flat = shades.take(face.reshape(size[::-1]), axis=0)
         *colour, patterned = cv2.split(cv2.resize(flat, camera.size, interpolation=cv2.INTER_AREA))
@@ -62,7 +62,7 @@ class Piano:
         # Texture and shadow are smooth enough to need only one ray for each pixel.
         depth, rays = (
             cv2.resize(part, camera.size, interpolation=cv2.INTER_NEAREST)
-            for part in (depth.reshape(size[::-1]), view.rays)
+            for part in (distances.reshape(size[::-1]), view.rays)
         )
         points = view.origin + rays * cv2.merge([depth - 0.05] * 3)
         shadow = caster.blocked(points, lighting.key_direction).reshape(depth.shape).astype(np.float32)
@@ -119,15 +119,15 @@ class KeyboardFilm:
         down = self._piano.render(part, self._lighting, np.eye(KEY_COUNT)[key] * KEY_TRAVEL_MM, oversample=2)
         region = np.s_[low[1] : high[1], low[0] : high[0]]
         change = (down.image + 4) / (self._still.image[region] + 4) - 1
-        return region, np.pad(
-            change[3:-3, 3:-3], ((3, 3), (3, 3), (0, 0))
-        )  # its shadows lack neighbours at the rim
+        # At the rim, its shadows were blurred without their neighbours.
+        return region, np.pad(change[3:-3, 3:-3], ((3, 3), (3, 3), (0, 0)))
 
 
 def _box(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float]) -> np.ndarray:
     return np.array([x, y, z], float)[np.arange(3), _CORNERS]
 
 
+@cache
 def _key(key: int) -> np.ndarray:
     half = keyboard.BLACK_WIDTH_MM / 2 if IS_BLACK[key] else keyboard.WHITE_WIDTH_MM / 2 - 0.55
     x, top, front = KEY_CENTRES_MM[key], KEY_TOPS_MM[key], KEY_FRONTS_MM[key]

@@ -24,6 +24,10 @@ class Hits(NamedTuple):
     u: Float[np.ndarray, " hits"]
     v: Float[np.ndarray, " hits"]
 
+    def nearer_than(self, limits: Float[np.ndarray, " rays"]) -> "Hits":
+        kept = self.distance < limits.take(self.ray)
+        return Hits(*(part[kept] for part in self))
+
     def interpolate(self, corners: Float[np.ndarray, "triangles 3 values"]) -> np.ndarray:
         shares = np.stack([1 - self.u - self.v, self.u, self.v], axis=-1)
         return np.einsum("nc,ncv->nv", shares, corners.take(self.triangle, axis=0))

@@ -101,7 +101,7 @@ class _Cast:
     def shade(self, rays: np.ndarray, limits_mm: np.ndarray) -> tuple[np.ndarray, ...]:
         """The rays that meet a hand before their limit, with their colours, depths and owners."""
         hits = self.caster.cast(self.view.origin, rays)
-        hits = hits._make(part[hits.distance < limits_mm.take(hits.ray)] for part in hits)
+        hits = hits.nearer_than(limits_mm)
         values, actor = hits.interpolate(self.corners), self.actor_of.take(hits.triangle)
         material = np.empty((len(values), 4), np.float32)
         for index, hand in enumerate(self.hands):
@@ -180,9 +180,9 @@ def _near_hands(cast: _Cast, vertices_px: np.ndarray) -> np.ndarray:
     coarse = cast.view.rays[::_CELL_PX, ::_CELL_PX]
     near = cast.caster.blocked(cast.view.origin, coarse).astype(np.uint8)
     near[_cells(vertices_px, coarse.shape, _CELL_PX)[1]] = 1  # a thin finger can slip between the coarse rays
-    near = cv2.dilate(near.reshape(coarse.shape[:2]), np.ones((3, 3), np.uint8))
+    grown = cv2.dilate(near.reshape(coarse.shape[:2]), np.ones((3, 3), np.uint8))
     height, width = cast.view.rays.shape[:2]
-    return cv2.resize(near, None, fx=_CELL_PX, fy=_CELL_PX, interpolation=cv2.INTER_NEAREST)[:height, :width]
+    return cv2.resize(grown, None, fx=_CELL_PX, fy=_CELL_PX, interpolation=cv2.INTER_NEAREST)[:height, :width]
 
 
 def _shadows(cast: _Cast, depth_mm: np.ndarray) -> np.ndarray:
@@ -222,7 +222,7 @@ def _smear(layer: np.ndarray, streaks_px: np.ndarray) -> np.ndarray:
     """Each pass doubles the number of moments averaged, so two passes give four."""
     for share in (1 / 4, 1 / 8):
         before, after = (
-            cv2.remap(layer, streaks_px * way, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
+            cv2.remap(layer, streaks_px * way, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
             for way in (-share, share)
         )
         layer = cv2.addWeighted(before, 0.5, after, 0.5, 0)

@@ -60,10 +60,8 @@ def draw_layers(
                 course = np.array([joints[joint, ::2] * (0.3, 0.15), joints[joint, ::2] * 1.04])
                 layers["tendon"] += back * bell(_distance_to(plan, course), 3) * smoothstep(z, -15, -65)
 
-    plan = (
-        plan + 0.7 * np.sin(plan[..., ::-1] / 5) + 0.3 * np.sin(plan[..., ::-1] / 1.7)
-    )  # no line is straight
-    for line, depth in zip(_PALM_LINES_MM, (1, 0.9, 1, 0.4), strict=True):
+    plan = plan + 0.35 * np.sin(plan[..., ::-1] / 5)  # no line is straight
+    for line, depth in zip(_PALM_LINES_MM, (0.7, 0.6, 0.7, 0.25), strict=True):
         distance = _distance_to(plan, np.array(line))
         layers["crease"] += (
             depth * smoothstep(normals[..., 1], 0, -0.4) * (bell(distance, 0.9) + bell(distance, 3) / 4)

@@ -9,7 +9,8 @@ import numpy as np
 
 from barehand.datasets import rows
 from barehand.studio.backgrounds import clutter
-from barehand.studio.gestures import draw_gestures
+from barehand.studio.curves import look_up
+from barehand.studio.gestures import endless_gestures
 from barehand.studio.hand import Hand, make_hands
 from barehand.studio.hand_shapes import HandShapes, load_shapes
 from barehand.studio.lighting import draw_lighting
@@ -29,6 +30,7 @@ from barehand_models.geometry.skeleton import SIDES, Side
 from barehand_models.sample import Sample
 
 _CROPS_AT_KEYS, _SCENES_AT_KEYS, _EMPTY_SCENES = 0.35, 0.5, 0.12
+_LEAST_SEEN = 0.7  # the share of joints that no arm, other hand or piano may hide
 _ASPECTS = (16 / 9, 16 / 9, 16 / 9, 4 / 3, 3 / 2, 1, 3 / 4, 9 / 16)
 _RECITAL_S, _RECITAL_RATE_HZ = 3.0, 12
 _UP = np.array([0.0, 1.0, 0.0])
@@ -61,12 +63,20 @@ class _Posed:
         return rows.Hand(camera.project(self.joints_mm), self.side, camera.from_world(self.joints_mm))
 
 
+def _may_show(hand: _Posed, camera: Camera) -> bool:
+    """Whether a hand or its arm comes near enough to the picture to be in it or to shade it."""
+    size = np.array(camera.size)
+    return bool(
+        (np.abs(camera.project(hand.actor.vertices_mm[::8]) - size / 2) < 0.7 * size).all(axis=1).any()
+    )
+
+
 class _Photographer:
     def __init__(self, sitting: Sitting, shapes: HandShapes) -> None:
         self.sitting = sitting
         self.rng = rng = np.random.default_rng(sitting.subject.seed)
         self.hands: dict[Side, Hand] = make_hands(shapes, rng, sitting.subject.tone, jewellery=True)
-        self.gestures = iter(draw_gestures(self.hands["right"], sitting.hands + 2 * sitting.scenes, rng))
+        self.gestures = endless_gestures(self.hands["right"], rng)
         score = improvise(rng, _RECITAL_S, crossing=rng.random() < 0.12)
         self.recital = perform(score, self.hands, _RECITAL_S, _RECITAL_RATE_HZ, rng)
 
@@ -89,10 +99,12 @@ class _Photographer:
         wide = aim((1, 1), 1000, target, offset, self._roll(at_keys=depths_mm is not None))
         box = crops.hand_box(wide.project(posed[0].joints_mm))
         camera = window(wide, crops.crop_around(box, crops.STORED_MARGIN, crop_px), (crop_px, crop_px))
+        posed = [hand for hand in posed if _may_show(hand, camera)]
         image, mask = self._photograph(posed, camera, depths_mm)
-        row = rows.hand_row(
-            posed[0].labels(camera), crop_px, intrinsics=camera.intrinsics, **self._columns(frame)
-        )
+        labels = posed[0].labels(camera)
+        if mask is None or np.mean(look_up(mask, labels.joints_px) > 0) < _LEAST_SEEN:
+            return None
+        row = rows.hand_row(labels, crop_px, intrinsics=camera.intrinsics, **self._columns(frame))
         return row.cut_from(image, mask)
 
     def scene(self, frame: int, scene_px: int) -> Sample:
