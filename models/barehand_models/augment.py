@@ -12,7 +12,8 @@ from barehand_models.geometry.crops import Image
 def random_turn(rng: np.random.Generator, most_deg: float, mirror: bool) -> Float[np.ndarray, "2 2"]:
     angle = np.radians(rng.uniform(-most_deg, most_deg))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    return turn * [-1, 1] if mirror and rng.random() < 0.5 else turn
+    # Either axis or both: overhead cameras show the player at the top as often as at the bottom.
+    return turn * rng.choice([-1, 1], 2) if mirror else turn
 
 
 def random_blur(image: Image, rng: np.random.Generator) -> Image:

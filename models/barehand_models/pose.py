@@ -73,7 +73,7 @@ class HandCrops:
 
 
 class PoseTask(Task):
-    """The network maps `image`, `ray` and `right` to joints in the crop, joints from the wrist, and confidence."""
+    """From `image`, `ray` and `right` to joints in the crop, joints from the wrist, and confidence."""
 
     error_name = "mpjpe_mm"
     outputs = ("uv", "joints_mm", "confidence")

@@ -7,19 +7,20 @@ import importlib
 import os
 from typing import Any
 
-# Set before any of these libraries can be imported, and never over the user's own choice.
-_NO_TELEMETRY = {
+# No telemetry. Set before any of these libraries can be imported, and never over the user's own choice.
+_QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "GX_ANALYTICS_ENABLED": "false",
     "DVC_NO_ANALYTICS": "1",
 }
-os.environ.update({name: value for name, value in _NO_TELEMETRY.items() if name not in os.environ})
+os.environ.update({name: value for name, value in _QUIET.items() if name not in os.environ})
 
 _HOMES = {
     "InputError": "errors",

@@ -33,7 +33,7 @@ class Sizes:
 
 
 def group_joints(groups: Sequence[str], palm: str) -> list[list[int]]:
-    """Joints of groups such as "T", "I", "M", "RP". Each group with a finger named in `palm` also has joint 0."""
+    """Joints of groups such as "T" and "RP". A group with a finger named in `palm` also has joint 0."""
     return [
         [0] * any(finger in palm for finger in group)
         + [int(joint) for finger in group for joint in FINGER_JOINTS[FINGER_LETTERS.index(finger)]]

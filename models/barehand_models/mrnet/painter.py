@@ -102,8 +102,8 @@ class _Look:
         cos, sin = dice.direction()
         u, v = (x - foot_x) * cos + (y - foot_y) * sin, (y - foot_y) * cos - (x - foot_x) * sin
         inside = torch.minimum(
-            dice.between(0.9, 1.6) - (u - dice.between(-0.6, 0.6)).abs(),
-            dice.between(0.9, 1.6) - (v - dice.between(-0.6, 0.6)).abs(),
+            dice.between(0.9, 1.7) - (u - dice.between(-0.7, 0.7)).abs(),
+            dice.between(0.9, 1.7) - (v - dice.between(-0.7, 0.7)).abs(),
         )
         tape = (inside * self.sharpness).sigmoid() * self.has_tape
         threads = 1 + self.weave * ((u * self.weave_rate).sin() + (v * self.weave_rate).sin())
@@ -123,6 +123,6 @@ class _Look:
         facing = (x * self.light[0] + y * self.light[1]).clamp(-1, 1)
         shade = 1 + self.shading * facing - self.rim * (x.square() + y.square()).clamp(max=1).square()
         patch = torch.lerp(patch, self.colour * shade, ball)
-        return patch, (12 * torch.maximum(torch.maximum(ball, base), torch.maximum(tape, shadow))).clamp(
-            max=1
-        )
+        # Generous around tape: its threads are finer than a patch's pixels, and a missed edge would show.
+        around_tape = ((inside + 0.2) * self.sharpness).sigmoid() * self.has_tape
+        return patch, (12 * (ball + base + around_tape + shadow)).clamp(max=1)

@@ -1,5 +1,6 @@
 """The remover's training: paint markers on bare hands, and learn to give the bare hands back."""
 
+import string
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,17 +48,26 @@ class BarePatches:
                 centre, radius = rng.uniform(0.1, 0.9, 2) * sample.width, radius * rng.uniform(1, 3)
             linear = random_turn(rng, 180, mirror=True) * RADIUS_PX / radius
             view = np.column_stack([linear, (PATCH_PX - 1) / 2 - linear @ centre])
+            patch = crops.warp(image, view, (PATCH_PX, PATCH_PX), fill=None)
+            if not plain and rng.random() < (0.1 if on_hand else 0.4):
+                _add_print(patch, rng)
             examples.append(
                 {
-                    "image": cv2.warpAffine(
-                        image, view, (PATCH_PX, PATCH_PX), borderMode=cv2.BORDER_REPLICATE
-                    ),
+                    "image": patch,
                     "dice": rng.random(DICE, np.float32),
                     "on_hand": np.array(on_hand, np.float32),
                     "guided": np.array(guided, np.float32),
                 }
             )
         return examples
+
+
+def _add_print(patch: np.ndarray, rng: np.random.Generator) -> None:
+    """Lettering that must stay. Captions, logos and sheet music are full of small round shapes."""
+    text = "".join(rng.choice(list(string.ascii_letters + string.digits), 4))
+    colour = (255 * rng.random(3) ** rng.choice([0.2, 1, 4])).tolist()
+    corner = int(rng.integers(-20, 20)), int(rng.integers(0, 48))
+    cv2.putText(patch, text, corner, 0, rng.uniform(0.3, 1.6), colour, int(rng.integers(1, 3)), cv2.LINE_AA)
 
 
 class MRNetTask(Task):

@@ -79,7 +79,7 @@ class PiaNetTask(PoseTask):
 
 
 def window_ending_in(joints_mm: Tensor, batch: Batch) -> Tensor:
-    """The true window with its last pose replaced: augmentation undone, in the piano frame, at the true wrist."""
+    """The true window ending in this pose: augmentation undone, in the piano frame, at the true wrist."""
     window = batch["window_mm"]
     pose = joints_mm @ batch["turn"] @ batch["piano_rotation"].mT + window[:, -1, :1]
     return torch.cat([window[:, :-1], pose[:, None]], dim=1)

@@ -68,8 +68,6 @@ def main() -> None:
     except OSError as error:  # a full disk, or a folder that cannot be written
         if error.strerror is None:
             raise
-        print(
-            f"{error.filename or 'barehand'}: {error.strerror}. Check the path, its permissions and the free space.",
-            file=sys.stderr,
-        )
+        remedy = "Check the path, its permissions and the free space"
+        print(InputError(error.filename or "barehand", error.strerror, remedy), file=sys.stderr)
         sys.exit(2)

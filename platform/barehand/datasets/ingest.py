@@ -37,7 +37,7 @@ def ingest(project: Project | None = None) -> dict[str, int]:
     if not marked and not faults:
         remedy = "Add one to data/raw, or empty that folder and let `dvc repro` simulate some"
         raise InputError(project.takes, "there is no take with markers", remedy)
-    splits = {} if faults else assign_splits(marked, splits_file(project))
+    splits = assign_splits(marked, splits_file(project), store=not faults)
     cache, code = project.state / "labels", fingerprint(__name__)
     jobs = []
     for take in marked:

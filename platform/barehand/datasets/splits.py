@@ -31,7 +31,7 @@ def subject_key(subject: str) -> str:
     return subject.casefold()
 
 
-def assign_splits(takes: Sequence[Take], path: Path) -> dict[str, Split | None]:
+def assign_splits(takes: Sequence[Take], path: Path, store: bool = True) -> dict[str, Split | None]:
     """Each marked take's split: by subject, else by take, else None for a take to be cut in time."""
     if len(takes) < len(SHARES) and not any(take.split for take in takes):
         return {take.name: None for take in takes}
@@ -44,7 +44,7 @@ def assign_splits(takes: Sequence[Take], path: Path) -> dict[str, Split | None]:
     stated = {units[take.name]: take.split for take in takes if take.split}
     for unit in sorted(set(units.values()) - set(known), key=digest):
         known[unit] = _neediest(Counter((known | stated).get(each) for each in set(units.values())))
-    if known != getattr(stored, kind):
+    if store and known != getattr(stored, kind):
         write_splits(path, stored.model_copy(update={kind: known}))
     return {take.name: take.split or known[units[take.name]] for take in takes}
 

@@ -18,7 +18,7 @@ FRAMES_PER_BARE_TAKE = 300
 
 
 def solver_figures(project: Project) -> dict[str, Any]:
-    """The distance of solved joints from the studio's true ones. A lab's takes have no truth, and get none."""
+    """The distance of solved joints from the studio's true ones. Empty for a lab's takes."""
     errors = []
     for truth in truths(project):
         rows = SampleTable.read(project.labels / truth.take / ROWS, view="hand", pixels=False)

@@ -31,7 +31,7 @@ class PoseModel:
         intrinsics: Float[np.ndarray, " 4"],
         to_image: crops.Affine | None = None,
     ) -> Pose:
-        """`to_image` is for an image that was itself cut from the frame that `box` and the result refer to."""
+        """`to_image` is for an image cut from the frame that `box` and the result refer to."""
         size = self.facts["input_px"]
         crop = crops.crop_around(box, crops.INPUT_MARGIN, size)
         from_image = crop if to_image is None else crops.compose(crop, crops.invert(to_image))

@@ -18,6 +18,7 @@ REACH = 4.0  # in marker radii: a pixel further than this from every marker is n
 LEAST_ALPHA = 0.1
 FOUND_SCORE = 0.5
 SEARCH_TILE_PX = 1024
+MOST_CANDIDATES = 1000
 SMALLEST_RADIUS_PX = 2.0
 
 
@@ -82,7 +83,7 @@ class GuidedRemover:
         return cleaned
 
     def find(self, image: Image, radii_px: Sequence[float] | None = None) -> Markers:
-        """The markers that the image shows, of about these radii. By default, of any radius that is likely."""
+        """The markers that the image shows, of about these radii or, by default, of any likely one."""
         if radii_px is None:
             long_side = max(image.shape[:2])
             smallest = max(SMALLEST_RADIUS_PX, long_side / 900)
@@ -92,11 +93,13 @@ class GuidedRemover:
                 if step == 0 or smallest * 1.6**step < long_side / 35
             ]
         found = np.concatenate([peaks for radius in radii_px for peaks in self._peaks(image, radius)])
-        found = found[np.argsort(-found[:, 3])]
-        # One lab's markers are of about one size, which tells them from most things that only look alike.
-        usual = np.median(found[:10, 2]) if len(found) else 1
+        found = found[np.argsort(-found[:, 3])[:MOST_CANDIDATES]]
+        # One lab's markers are of one size. A sure find counts for more, and so does a large one, as
+        # an image has fewer large places in which to be fooled.
+        log_radii, evidence = np.log(found[:, 2]), (found[:, 3] - FOUND_SCORE) * found[:, 2]
+        usual = max(log_radii, key=lambda each: evidence[np.abs(log_radii - each) < 0.25].sum(), default=0)
         kept = np.empty((0, 3))
-        for marker in found[np.abs(np.log(found[:, 2] / usual)) < 0.55, :3]:
+        for marker in found[np.abs(log_radii - usual) < 0.5, :3]:
             if (np.hypot(*(kept[:, :2] - marker[:2]).T) > 1.3 * kept[:, 2]).all():
                 kept = np.vstack([kept, marker])
         return kept

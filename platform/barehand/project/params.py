@@ -18,6 +18,21 @@ HeatmapLoss = Literal["l2", "cross_entropy"]
 
 class Studio(Settings):
     midi: str | None
+    train_subjects: PositiveInt
+    val_subjects: PositiveInt
+    test_subjects: PositiveInt
+    takes_per_subject: PositiveInt
+    take_seconds: Annotated[float, Field(ge=1, le=600)]
+    video_fps: Annotated[float, Field(ge=10, le=240)]
+    video_width: Annotated[int, Field(ge=320, le=3840)]
+    marker_set: Literal["paper-23", "phalanx-19"]
+
+
+class Stills(Settings):
+    hands: Annotated[int, Field(ge=30)]
+    scenes: Annotated[int, Field(ge=30)]
+    crop_px: Pixels
+    scene_px: Pixels
 
 
 class Ingest(Settings):
@@ -132,6 +147,7 @@ class Params(Settings):
     preset: str
     seed: NonNegativeInt
     studio: Studio
+    stills: Stills
     ingest: Ingest
     checks: Checks
     training: Training

@@ -21,7 +21,7 @@ class Settings(BaseModel):
 
 
 class _Loader(yaml.SafeLoader):
-    """Leaves scalars as typed, for the schema to convert: YAML alone reads subject `010` as 8, `no` as False."""
+    """Leaves scalars for the schema to convert: YAML alone reads subject `010` as 8, and `no` as False."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()

@@ -13,7 +13,7 @@ from barehand.project.params import MODELS
 
 # A stage's entry modules, and the sections of params.yaml that it reads.
 STAGES: dict[str, tuple[list[str], list[str]]] = {
-    "shapes": (["barehand.studio.shapes"], []),
+    "shapes": (["barehand.studio.simulate_shapes"], []),
     "simulate-takes": (["barehand.studio.simulate_takes"], ["seed", "studio"]),
     "simulate-stills": (["barehand.studio.simulate_stills"], ["seed", "stills"]),
     "ingest": (["barehand.datasets.ingest"], ["ingest"]),

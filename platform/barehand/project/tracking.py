@@ -20,6 +20,7 @@ def track_inputs(project: Project) -> list[Path]:
     """Give each new take and set a `.dvc` file of its own: with one for all, DVC would delete newer ones."""
     for folder in (project.raw, project.imported):
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".keep").touch()  # DVC warns of an empty folder at every stage
     inputs = [*_units(project.raw), *_entries(project.imported)]
     new = [path for path in inputs if not _pointer(path).exists()]
     if new and (project.root / ".dvc").is_dir():

@@ -12,11 +12,10 @@ from barehand.registry.versions import CHALLENGER, CHAMPION, Registry
 
 
 def promote(name: str, project: Project | None = None) -> Decision:
-    """Make the challenger champion if it is better on today's validation data. The decision is stored with it."""
+    """Make the challenger champion if it is better on today's validation data."""
     registry = Registry(project or Project())
-    with FileLock(
-        registry.project.state / "promotion.lock"
-    ):  # an alias write is not atomic with the read before it
+    # An alias write is not atomic with the read before it.
+    with FileLock(registry.project.state / "promotion.lock"):
         aliases = registry.aliases(known_name(name))
         if CHALLENGER not in aliases:
             raise InputError(

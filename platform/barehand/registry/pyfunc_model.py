@@ -1,4 +1,4 @@
-"""What `mlflow.pyfunc.load_model` runs. MLflow stores this file, and the packages' code, with each version."""
+"""What `mlflow.pyfunc.load_model` runs. Each version stores this file and the packages' code."""
 
 from pathlib import Path
 from typing import Any

@@ -46,7 +46,7 @@ def remove_markers(
 
 
 def export(model: Place, output: Place, project: Project | None = None) -> Path:
-    """Copy a version to a folder that `predict` and `remove_markers` take as their model, in or out of a project."""
+    """Copy a version to a folder, which then serves as a model reference in or out of a project."""
     target, folder = Path(output).absolute(), resolve(model, project)
     read_card(folder)
     if target.exists() and (target.is_file() or any(target.iterdir())):

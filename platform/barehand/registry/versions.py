@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+import warnings
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
@@ -38,7 +39,7 @@ class Registry:
         return {alias: int(number) for model in models for alias, number in model.aliases.items()}
 
     def add(self, name: str) -> int:
-        """Register `data/models/<name>`, with the locator if it needs one. The same content is one version."""
+        """Register `data/models/<name>`, with the locator if it needs one. Same content, same version."""
         card = read_card(self.project.models / name)
         parts = {".": self.project.models / name}
         if card["facts"]["kind"] == "pose":
@@ -82,6 +83,8 @@ class Registry:
 
     @staticmethod
     def _save_pyfunc(model: Path, target: Path) -> None:
+        # MLflow asks for type hints and an example, from which to infer the signature that is given here.
+        warnings.filterwarnings("ignore", ".*(Add type hints|An input example)", module="mlflow")
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(Path(__file__).with_name("pyfunc_model.py")),

@@ -24,7 +24,7 @@ _POSITIONS = TypeAdapter(
 
 
 def clean_media(source: Path, output: Path, model: Path, positions: Path | None = None) -> dict[Path, int]:
-    """Write cleaned copies into `output`. Returns each file written, with the most markers in any frame of it."""
+    """Write cleaned copies into `output`. Returns each file, with the most markers in a frame of it."""
     remover = GuidedRemover(model)
     if source.name.lower() == TAKE_FILE or (source.is_dir() and settings_file(source, TAKE_FILE)):
         if positions:

@@ -24,6 +24,8 @@ def result_lines(metrics: dict[str, dict[str, Any]], every_set: bool) -> Iterato
 def _result(figures: dict[str, Any]) -> tuple[str, str]:
     if "mpjpe_mm" in figures:
         result, beside = "MPJPE {mpjpe_mm:.1f} mm", "mean pose {mean_pose_mpjpe_mm:.1f} mm"
+        if "piano_mean_pose_mpjpe_mm" in figures:
+            beside += ",\nor {piano_mean_pose_mpjpe_mm:.1f} if aligned"
     elif "psnr_db" in figures:
         result, beside = "PSNR {psnr_db:.1f} dB", "OpenCV {opencv_psnr_db:.1f} dB"
     elif "found_share" in figures:

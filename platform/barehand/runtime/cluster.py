@@ -25,6 +25,9 @@ if is_embedded():
     _SETTINGS |= {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on loopback, on Linux too
         "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
+        "RAY_worker_niceness": "0",  # at Ray's 15, any other busy program all but stops the work
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+        "RAY_TRAIN_METRICS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
@@ -55,7 +58,10 @@ def _start_embedded(home: Path) -> None:
     # Ray's head probes cloud metadata addresses unless it finds this file in its home folder.
     home.mkdir(exist_ok=True)
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    for_workers = {"env_vars": {"HOME": str(Path.home())}}
+    # By default an idle OpenMP thread spins so long that any other program slows training sixfold.
+    for_workers = {
+        "env_vars": {"HOME": str(Path.home()), "GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "10000")}
+    }
     with patch.dict(os.environ, HOME=str(home.resolve())):
         ray.init(
             "local",

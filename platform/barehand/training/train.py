@@ -90,7 +90,7 @@ def _build(card: dict[str, Any], **teachers: Task) -> Task:
         return build_task(card["family"], **card["settings"], **teachers)
     except PretrainedWeightsError as error:
         cause = "its pretrained weights could not be fetched from huggingface.co"
-        remedy = "Connect to the internet, or set `training.pretrained: false` in params.yaml to train without them"
+        remedy = "To train without them, set `training.pretrained: false` in params.yaml"
         raise InputError(backbone, cause, remedy) from error
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from barehand.capture.video import read_image
 from barehand.datasets.importers import rhd, yolo
 from barehand.datasets.importers.labelled_image import LabelledImage
-from barehand.datasets.rows import hand_row, scene_row
+from barehand.datasets.rows import MIN_JOINTS, hand_row, scene_row
 from barehand.datasets.table import SampleTable, write_samples
 from barehand.errors import InputError
 from barehand.files import atomic_folder
@@ -64,7 +64,10 @@ def import_set(
                 counts[split] = len(SampleTable.read(folder, view="hand", split=split, pixels=False))
         if not any(counts.values()):
             raise InputError(root, "no image has a labelled hand", "Check that images and labels share names")
-    return Imported(target, counts, found.notes)
+        with_hands = SampleTable.read(folder, view="hand", pixels=False)
+    empty = len(images) - len(set(zip(with_hands.column("split"), with_hands.column("frame"), strict=True)))
+    notes = [f"{empty} images have no hand, or under {MIN_JOINTS} of its joints, in view"] if empty else []
+    return Imported(target, counts, found.notes + notes)
 
 
 def _with_validation(images: list[LabelledImage]) -> list[LabelledImage]:

@@ -1,4 +1,4 @@
-"""YOLO pose: `images/<split>/x.jpg` with `labels/<split>/x.txt`, or `<split>/images` with `<split>/labels`."""
+"""YOLO pose: `images/<split>/x.jpg` with `labels/<split>/x.txt`, or with the split's folder outermost."""
 
 from functools import partial
 from pathlib import Path

@@ -1,6 +1,14 @@
 # A first run that shows every step working, in under 20 minutes on two cores.
+studio:
+  train_subjects: 20
+  val_subjects: 2
+  test_subjects: 3
+  takes_per_subject: 2
+  take_seconds: 3
+  video_width: 960
+stills: {hands: 5000, scenes: 1200, crop_px: 160, scene_px: 256}
 ingest: {most_fps: 30, crop_px: 160, scene_px: 256, scenes_per_second: 5}
-mrnet: {steps: 1200, batch_size: 8}
+mrnet: {steps: 3000, batch_size: 8}
 locator: {steps: 600, batch_size: 24, learning_rate: 0.002, input_px: 192, window_px: 96, width: 48}
 piasim: {steps: 600, batch_size: 64}
 pianet:

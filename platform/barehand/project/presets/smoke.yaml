@@ -1,4 +1,12 @@
 # The smallest run that takes every path: for checking an installation or a change, not for its models.
+studio:
+  train_subjects: 2
+  val_subjects: 1
+  test_subjects: 1
+  takes_per_subject: 1
+  take_seconds: 2
+  video_width: 800
+stills: {hands: 200, scenes: 90, crop_px: 96, scene_px: 160}
 ingest: {most_fps: 30, crop_px: 96, scene_px: 160, scenes_per_second: 5}
 mrnet: {steps: 150, batch_size: 6}
 locator: {steps: 80, batch_size: 16, learning_rate: 0.003, input_px: 128, window_px: 64, width: 32}

@@ -2,8 +2,22 @@
 preset: auto  # demo, standard or smoke; auto is standard with takes in data/raw, and demo without
 seed: 0
 
-studio:
+studio:  # the simulated piano takes, which takes in data/raw replace
   midi:  # a folder of MIDI files to play; empty for generated scales, arpeggios and chords
+  train_subjects: auto
+  val_subjects: auto
+  test_subjects: auto
+  takes_per_subject: auto
+  take_seconds: auto
+  video_fps: 15
+  video_width: auto
+  marker_set: paper-23  # or phalanx-19
+
+stills:  # the studio's bare hands, in any pose and view
+  hands: auto
+  scenes: auto  # whole images, for the locator
+  crop_px: auto
+  scene_px: auto
 
 ingest:
   leave_out: []  # takes to ignore, by name

@@ -1,0 +1,96 @@
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import barehand
+from barehand.capture.video import VideoWriter, probe, read_frames, read_image
+from barehand.inference.media import write_png
+from barehand.inference.remover import REACH, GuidedRemover
+from barehand.removal.shard import clean_frame
+from support import SKIN
+
+BARE = np.full((240, 320, 3), SKIN, np.uint8)
+
+
+def with_markers(markers):
+    image = BARE.copy()
+    for x, y, radius in np.round(16 * np.array(markers)).astype(int).tolist():
+        cv2.circle(image, (x, y), radius, (215, 215, 220), cv2.FILLED, cv2.LINE_AA, shift=4)
+    return image
+
+
+def left_over(image, marked):
+    return np.abs(image.astype(int) - BARE).sum() / np.abs(marked.astype(int) - BARE).sum()
+
+
+@pytest.mark.parametrize("radius", [2.0, 4.5, 13.0])
+def test_markers_go_and_every_pixel_out_of_reach_stays(trained, radius):
+    rng, remover = np.random.default_rng(0), GuidedRemover(trained / "mrnet")
+    markers = np.array([[100.3, 120.8, radius], [220, 60, radius], [318, 200, radius]])
+    marked = with_markers(markers)
+    reported = np.vstack(
+        [markers + rng.normal(0, 0.2 * radius, (3, 3)) * [1, 1, 0], [np.nan] * 3, [-500, 9, 4]]
+    )
+    assert left_over(remover(marked, reported), marked) < 0.35
+
+    noise, (y, x) = rng.integers(0, 256, BARE.shape, np.uint8), np.mgrid[:240, :320]
+    far = np.min([np.hypot(x - mx, y - my) for mx, my, _ in markers], axis=0) > REACH * radius
+    changed = (remover(noise, markers) != noise).any(axis=-1)
+    assert changed.any() and not changed[far].any()
+
+
+def test_a_marker_that_the_capture_lost_is_found_on_the_hand(trained, rows):
+    row = rows["hand"][0]
+    markers = np.column_stack([row.joints_px[[0, 8, 20]], np.full(3, 4.0)])
+    marked, lost = with_markers(markers), markers * [[1], [np.nan], [1]]
+    cleaned = clean_frame(marked, [replace(row, markers_px=lost)], GuidedRemover(trained / "mrnet"))
+    assert left_over(cleaned, marked) < 0.25
+
+
+def test_images_with_and_without_positions_and_a_video(trained, tmp_path):
+    markers = [[100, 120, 5], [220, 60, 5]]
+    marked = with_markers(markers)
+    write_png(tmp_path / "in/Given.png", marked)
+    write_png(tmp_path / "in/searched.png", marked)
+    with VideoWriter(tmp_path / "in/clip.mp4") as writer:
+        for time_s in (0, 0.04, 0.2):
+            writer.write(marked, time_s)
+    (tmp_path / "markers.json").write_text("\ufeff" + json.dumps({"given.PNG": markers}), "utf-8")
+    written = barehand.remove_markers(
+        tmp_path / "in", tmp_path / "out", tmp_path / "markers.json", trained / "mrnet"
+    )
+    assert {path.name: count for path, count in written.items()} == {
+        "Given.png": 2,
+        "searched.png": 2,
+        "clip.mp4": 2,
+    }
+    assert left_over(read_image(tmp_path / "out/searched.png"), marked) < 0.35
+    assert probe(tmp_path / "out/clip.mp4").times_s == pytest.approx([0, 0.04, 0.2])
+    assert all(
+        np.abs(frame.image[120, 100] - np.array(SKIN)).max() < 35
+        for frame in read_frames(tmp_path / "out/clip.mp4")
+    )
+
+
+@pytest.mark.parametrize(
+    ("positions", "output", "cause"),
+    [
+        (None, ".", "would replace its input"),
+        ('{"a.png": [[1, 2]]}', "out", "a.png 0 2 field required"),
+        ('{"a.png": [[1, 2, -3]]}', "out", "greater than 0"),
+        ('{"b.png": []}', "out", "names none of the images"),
+        ("{", "out", "invalid json"),
+    ],
+)
+def test_bad_requests_change_nothing(trained, tmp_path, positions, output, cause):
+    write_png(tmp_path / "a.png", BARE)
+    before = (tmp_path / "a.png").read_bytes()
+    (tmp_path / "markers.json").write_text(positions or "")
+    with pytest.raises(barehand.InputError, match=cause):
+        barehand.remove_markers(
+            tmp_path / "a.png", tmp_path / output, positions and tmp_path / "markers.json", trained / "mrnet"
+        )
+    assert (tmp_path / "a.png").read_bytes() == before and not (tmp_path / "out").exists()

@@ -1,0 +1,118 @@
+"""The whole pipeline at its smallest, from a built wheel, with real DVC, Ray and MLflow."""
+
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+import barehand
+from barehand.files import read_json
+from support import command, set_params
+
+pytestmark = pytest.mark.slow
+MODELS = {"pianet", "five-lenet", "mrnet", "locator"}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Runs commands with the wheel's packages ahead of the checkout's."""
+    folder = tmp_path_factory.mktemp("wheel")
+    command(
+        sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=Path(__file__).parents[2]
+    )
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    return lambda *arguments, **options: command(*arguments, PYTHONPATH=str(folder / "site"), **options)
+
+
+def new_project(run, root):
+    run("barehand", "init", root)
+    return set_params(root, preset="smoke")
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(.+)'", output)) - {"prepare"}
+
+
+@pytest.fixture(scope="module")
+def simulated(run, tmp_path_factory):
+    project = new_project(run, tmp_path_factory.mktemp("simulated") / "my project")
+    return project, run("dvc", "repro", cwd=project.root)
+
+
+def test_a_run_ends_with_figures_versions_and_a_report(run, simulated):
+    project, output = simulated
+    assert "MPJPE" in output and str(project.reports / "index.html") in output
+    metrics = read_json(project.reports / "metrics.json")
+    assert set(metrics) == MODELS and metrics["pianet"]["data"] == "simulated"
+    assert 0 < metrics["pianet"]["mpjpe_mm"] != metrics["pianet"]["mean_pose_mpjpe_mm"] > 0
+    assert (
+        metrics["mrnet"]["other_sets"]["takes"]["psnr_db"]
+        > metrics["mrnet"]["other_sets"]["takes"]["markers_left_psnr_db"] + 3
+    )
+    assert read_json(project.reports / "labels.json")["joint_error_mm"] < 2
+    assert {each.name for each in barehand.models(project)} == MODELS
+    assert not re.search(r"""(src|href)=["'](?!data:|#)""", (project.reports / "index.html").read_text())
+    assert "mpjpe_mm" in run("dvc", "metrics", "show", "--json", cwd=project.root)
+    assert "threshold_mm" in run("dvc", "plots", "show", "--json", cwd=project.root)
+
+
+def test_the_registered_models_work_on_a_take(run, simulated, tmp_path):
+    project, _ = simulated
+    take = next(project.simulated_takes.glob("*test*take1"))
+    run("barehand", "remove-markers", take, "-o", tmp_path, cwd=project.root)
+    run(
+        "barehand", "predict", tmp_path / "video.mp4", "-o", tmp_path, "--model", "pianet/1", cwd=project.root
+    )
+    assert pd.read_csv(tmp_path / "poses.csv").frame.nunique() > 10
+
+
+def test_only_what_changed_is_run_again_and_an_experiment_never_promotes(run, simulated):
+    project, _ = simulated
+    assert stages_run(run("dvc", "repro", cwd=project.root)) == set()
+    run("git", "add", "--all", cwd=project.root)
+    run("git", "commit", "--message", "First run", cwd=project.root)
+    champions = {
+        name: each["champion"] for name, each in read_json(project.reports / "registry.json").items()
+    }
+
+    output = run("dvc", "exp", "run", "--set-param", "five_lenet.mask_weight=0.5", cwd=project.root)
+    assert stages_run(output) == {"train-five-lenet", "evaluate", "register", "report"}
+    registry = read_json(project.reports / "registry.json")
+    assert {name: each["champion"] for name, each in registry.items()} == champions
+    assert {name for name, each in registry.items() if each["version"] == 2} == {"five-lenet"}
+    assert registry["five-lenet"]["reason"] == "an experiment never promotes"
+
+
+def test_marked_takes_alone_reach_a_champion(run, simulated, tmp_path):
+    project = new_project(run, tmp_path / "lab")
+    for number, source in enumerate(sorted(simulated[0].simulated_takes.glob("*take1"))):
+        take = shutil.copytree(source, project.raw / ("<img src=x>" if number == 0 else source.name))
+        settings = yaml.safe_load((take / "take.yaml").read_text())
+        for key in ("midi", "key_depth"):
+            (take / settings.pop(key)).unlink()
+        del settings["keyboard_points"]
+        (take / "take.yaml").write_text(yaml.safe_dump(settings))
+    captures = {file: file.read_bytes() for file in project.raw.rglob("*") if file.is_file()}
+
+    run("dvc", "repro", cwd=project.root)
+    assert read_json(project.reports / "registry.json")["pianet"]["champion"] == 1
+    assert "markers removed" in read_json(project.reports / "metrics.json")["pianet"]["judged_on"]
+    assert (project.models / "piasim/skipped.json").exists()
+    assert all(file.read_bytes() == content for file, content in captures.items())
+    assert len(list(project.raw.glob("*.dvc"))) == 4
+    page = (project.reports / "index.html").read_text()
+    assert "&lt;img src=x&gt;" in page and "<img src=x>" not in page
+
+    added = shutil.copytree(take, project.raw / "added")
+    assert barehand.ingest(barehand.Project(project.root)) == {"labelled": 1, "unchanged": 4, "bare": 0}
+    (added / "markers.c3d").write_bytes(b"")
+    (take / "video.mp4").unlink()
+    said = run("barehand", "ingest", cwd=project.root, status=2)
+    assert "added" in said and take.name in said and "leave_out" in said
+    set_params(project.root, ingest={"leave_out": ["added", take.name]})
+    assert "0 labelled, 3 unchanged" in run("barehand", "ingest", cwd=project.root)

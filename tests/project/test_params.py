@@ -1,0 +1,59 @@
+import pytest
+
+import barehand
+from barehand.project.params import PRESETS, load_params
+from support import set_params
+
+
+def load(tmp_path, text, usual="demo"):
+    (tmp_path / "params.yaml").write_bytes(text.encode())
+    return load_params(tmp_path / "params.yaml", usual)
+
+
+@pytest.mark.parametrize("preset", [file.stem for file in PRESETS.glob("*.yaml")])
+def test_every_preset_fills_in_every_value(tmp_path, preset):
+    params = load(tmp_path, f"preset: {preset}")
+    assert params.preset == preset and params.pianet.steps > 0
+
+
+def test_own_values_win_and_auto_takes_the_presets(tmp_path):
+    params = load(
+        tmp_path,
+        "\ufeffpreset: Smoke\r\npianet:\r\n  steps: 7\r\n  width: AUTO\r\n"
+        "  learning_rate: 1e-3\r\nchecks:\r\n",
+    )
+    assert (params.pianet.steps, params.pianet.learning_rate) == (7, 0.001)
+    assert params.pianet.width == load(tmp_path, "", "smoke").pianet.width
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("five_lenet: {mask_wieght: 1}", "five_lenet.mask_wieght.*nearest is `five_lenet.mask_weight`"),
+        ("pianett: {}", "nearest is `pianet`"),
+        ("pianet: {steps: -1}", "`pianet.steps` cannot be '-1'"),
+        ("five_lenet: {mask_weight: '0,05'}", "five_lenet.mask_weight"),
+        ("five_lenet: {groups: [T, I]}", "each of T, I, M, R and P"),
+        ("preset: big", "Choose from demo"),
+        ("seed: 1\nseed: 2", "line 2.*given twice"),
+        ("pianet:\n\tsteps: 1", "line 2"),
+        ("- 1", "key: value"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, text, message):
+    with pytest.raises(barehand.InputError, match=message):
+        load(tmp_path, text)
+
+
+def test_the_users_takes_make_standard_the_default(project):
+    assert set_params(project.root, preset="auto").params.preset == "demo"
+    (project.raw / "first").mkdir()
+    (project.raw / "first/take.yaml").touch()
+    assert barehand.Project(project.root).params.preset == "standard"
+
+
+def test_init_never_replaces_a_project(project):
+    before = (project.root / "params.yaml").read_bytes()
+    with pytest.raises(barehand.InputError, match="already there"):
+        barehand.init(project.root)
+    assert (project.root / "params.yaml").read_bytes() == before

@@ -1,0 +1,97 @@
+"""The train stage on a real Ray and MLflow."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import psutil
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import barehand
+from barehand.datasets.table import write_samples
+from barehand.files import read_json
+from barehand.runtime.tracking import connect
+from support import command, set_params
+
+
+@pytest.fixture
+def project(project, rows):
+    samples = [replace(row, split=split) for split in ("train", "val") for row in rows["hand"]]
+    write_samples(project.cleaned / "a/0.parquet", samples)
+    return project
+
+
+def weights(project):
+    return load_file(project.models / "piasim/weights.safetensors")
+
+
+def test_two_workers_learn_what_one_does_and_mlflow_has_the_curves(project):
+    command("barehand", "train", "piasim", cwd=project.root)
+    alone = weights(project)
+    set_params(project.root, training={"workers": 2})
+    command("barehand", "train", "piasim", cwd=project.root)
+    torch.testing.assert_close(weights(project), alone, atol=2e-3, rtol=0)
+
+    client, _ = connect(project)
+    run = client.get_run(read_json(project.models / "piasim/model.json")["run_id"])
+    assert run.info.status == "FINISHED" and run.data.params["training.workers"] == "2"
+    assert [point.step for point in client.get_metric_history(run.info.run_id, "val_error")] == [
+        4,
+        8,
+        12,
+        16,
+        20,
+    ]
+    assert not list(project.state.glob("checkpoints/*/"))
+
+
+@pytest.mark.slow
+def test_an_interrupted_run_resumes_and_listens_on_loopback_only(project):
+    set_params(project.root, piasim={"steps": 4000})
+    driver = subprocess.Popen([sys.executable, "-m", "barehand", "train", "piasim"], cwd=project.root)
+    while len(list(project.state.glob("checkpoints/*/checkpoint*/state.pt"))) < 2:
+        assert driver.poll() is None
+        time.sleep(0.1)
+    started = psutil.Process(driver.pid).children(recursive=True)
+    sockets = [socket for process in started for socket in process.net_connections("tcp")]
+    os.kill(driver.pid, signal.SIGINT)
+    assert driver.wait(120) != 0 and not (project.models / "piasim").exists()
+    assert not psutil.wait_procs(started, timeout=90)[1]
+    assert {socket.laddr.ip.removeprefix("::ffff:") for socket in sockets} == {"127.0.0.1"}
+
+    command("barehand", "train", "piasim", cwd=project.root)
+    client, _ = connect(project)
+    logged = client.get_metric_history(read_json(project.models / "piasim/model.json")["run_id"], "loss")
+    assert logged[0].step > 800
+    assert len(read_json(project.models / "piasim/history.json")["checkpoints"]) == 5
+
+
+def test_a_model_with_no_labels_of_its_kind_is_skipped(project, rows):
+    write_samples(
+        project.cleaned / "a/0.parquet", [replace(row, piano_from_camera=None) for row in rows["hand"]]
+    )
+    assert barehand.train("piasim", project) is None
+    assert [file.name for file in (project.models / "piasim").iterdir()] == ["skipped.json"]
+
+
+def test_without_the_pretrained_weights_the_setting_is_named(project, tmp_path):
+    said = command(
+        "barehand",
+        "train",
+        "pianet",
+        cwd=project.root,
+        status=2,
+        HF_HUB_OFFLINE="1",
+        HF_HUB_CACHE=str(tmp_path),
+    )
+    assert "`training.pretrained: false`" in said and "Traceback" not in said
+
+
+def test_more_workers_than_there_are_cores_is_refused_not_awaited(project):
+    set_params(project.root, training={"workers": 4096}, piasim={"batch_size": 4096})
+    assert "needs 4096" in command("barehand", "train", "piasim", cwd=project.root, status=2)
