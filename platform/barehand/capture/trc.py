@@ -23,7 +23,7 @@ def write_trc(path: Path, markers: Markers) -> None:
         "OrigDataStartFrame": markers.first_frame,
         "OrigNumFrames": frames,
     }
-    header = [
+    header: list[list] = [
         ["PathFileType", 4, "(X/Y/Z)", path.name],
         list(stated),
         list(stated.values()),

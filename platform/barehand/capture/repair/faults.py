@@ -25,12 +25,12 @@ def with_gaps(
 def with_swaps(
     markers: Markers, rng: np.random.Generator, count: int, seconds: tuple[float, float], hidden_s: float = 0
 ) -> Markers:
-    """Near markers exchange labels, two or three at a time. Gaps of `hidden_s` hide the jumps at both ends."""
+    """Two or three near markers exchange labels. Gaps of `hidden_s` hide the jumps at both ends."""
     sound, positions = markers.positions_mm, markers.positions_mm.copy()
     hidden = round(hidden_s * markers.rate_hz)
     for _ in range(count):
         length = min(max(round(rng.uniform(*seconds) * markers.rate_hz), 1), len(sound) // 4)
-        start = rng.integers(-length // 2, len(sound) - length // 2)
+        start = int(rng.integers(-length // 2, len(sound) - length // 2))
         frames = slice(max(start, 0), start + length)
         near = slice(max(start - hidden, 0), start + length + hidden)
         distances = np.linalg.norm(
@@ -55,11 +55,11 @@ def without_labels(markers: Markers, rng: np.random.Generator, ghost_share: floa
         for marker in range(sound.shape[1])
         for start, stop in runs(seen[1:, marker])
     ]
-    ghosts = 0
+    ghosts, longest = 0, max(int(ghost_s * markers.rate_hz), 1)
     while ghosts < ghost_share * seen.sum():
-        start = rng.integers(1, len(sound))
+        start = int(rng.integers(1, len(sound)))
         beside = rng.choice(np.flatnonzero(seen[start]))
-        path = sound[start : start + rng.integers(1, max(ghost_s * markers.rate_hz, 1) + 1), beside]
+        path = sound[start : start + int(rng.integers(longest)) + 1, beside]
         # A glint on the skin moves with the hand; one on the instrument stands still.
         path = (path if rng.random() < 0.5 else path[0] + 0 * path) + rng.normal(0, 20, 3)
         tracks.append((start, path + rng.normal(0, 0.2, path.shape)))

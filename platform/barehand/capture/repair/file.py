@@ -43,9 +43,8 @@ def repair_markers(markers: Markers, where: str = "markers") -> tuple[Markers, R
     seen = np.isfinite(markers.positions_mm[..., 0]).mean(axis=0)
     named = (seen > 0) & ~np.array([is_unlabelled(name) for name in markers.names])
     # Active markers keep their tracks without having names.
-    labels = {
-        markers.names[column]: column for column in np.flatnonzero(named if named.any() else seen > 0.5)
-    }
+    columns = np.flatnonzero(named if named.any() else seen > 0.5).tolist()
+    labels = {markers.names[column]: column for column in columns}
     if not labels:
         raise InputError(where, "no labelled marker is ever seen", "Label the markers in at least one frame")
     if len(labels) > MAX_LABELS:
@@ -55,7 +54,7 @@ def repair_markers(markers: Markers, where: str = "markers") -> tuple[Markers, R
         )
     repaired = mend(markers, labels)
     positions = markers.positions_mm.copy()
-    for columns in repaired.source.T:
-        positions[columns >= 0, columns[columns >= 0]] = np.nan
-    positions[:, list(labels.values())] = repaired.markers.positions_mm
+    for source in repaired.source.T:
+        positions[source >= 0, source[source >= 0]] = np.nan
+    positions[:, columns] = repaired.markers.positions_mm
     return replace(markers, positions_mm=positions), repaired.report

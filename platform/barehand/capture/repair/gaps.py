@@ -87,8 +87,8 @@ def _follow(
 ) -> tuple[Float[np.ndarray, "gap 3"], float]:
     """The marker's path through the gap, and the error to expect of it.
 
-    In a frame that moves with the donors, the marker's steps are regressed on theirs, most of all in poses like
-    those of the gap. What that leaves unexplained is bridged from the gap's two ends.
+    In a frame that moves with the donors, the marker's steps are regressed on theirs, most of all in poses
+    like those of the gap. What that leaves unexplained is bridged from the gap's two ends.
     """
     if len(slack_mm) >= 3:
         motion = fit_rigid(donors[gap.start], donors, slack_mm**-2)
@@ -99,7 +99,7 @@ def _follow(
     pose -= pose[gap].mean(axis=0)
 
     pose_steps, target_steps = pose[2:] - pose[:-2], target[2:] - target[:-2]
-    usable = np.isfinite(pose_steps[:, 0] + target_steps[:, 0]) & np.isfinite(pose_steps).all(axis=1)
+    usable = np.isfinite(target_steps[:, 0]) & np.isfinite(pose_steps).all(axis=1)
     if usable.sum() < MIN_EXAMPLES:
         return own[gap], np.inf
     unlike = np.linalg.norm(pose, axis=1)
@@ -127,7 +127,7 @@ def _bridge(rest: Float[np.ndarray, "rows 3"], gap: slice, rows: np.ndarray) -> 
     if np.isnan(first + last).any():
         return np.fmin(first, last), _typical(right - left)
 
-    # A cubic follows the slopes at the ends. That helps for smooth motion and harms for jitter, so it is learnt.
+    # A cubic follows the slopes at the ends, which helps in smooth motion and harms in jitter.
     sag = (middle - (left + right) / 2)[1:-1]
     cubic_sag = (np.diff(left, axis=0)[:-1] - np.diff(right, axis=0)[1:]) * half / 4
     trust = np.clip(np.nansum(sag * cubic_sag) / (np.nansum(cubic_sag**2 + 0 * sag) + 1e-12), 0, 1)

@@ -1,34 +1,24 @@
-"""Gives each piece of track its label. Undoing swaps and labelling fragments are the same search.
-
-It starts at the frame whose labels look soundest and works outwards. Wherever pieces begin, they share out the
-labels that are free there, by how each continues a label's path and keeps its distances to the other markers.
-"""
+"""Gives each piece of track its label. Undoing swaps and labelling fragments are the same search."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
 from scipy.optimize import linear_sum_assignment
 
-from barehand.capture.repair.constellation import match_constellation
-from barehand.capture.repair.evidence import WITNESSES, Labelling, piece_costs, shape_cost
+from barehand.capture.repair.evidence import WITNESSES, Labelling, shape_cost
 from barehand.capture.repair.neighbours import SAMPLE_FRAMES, Neighbours
 from barehand.capture.repair.pieces import UNLABELLED, Piece, cut
 from barehand.capture.repair.runs import spread
+from barehand.capture.repair.search import Search
 
-OWN_LABEL_BONUS = 4
-# What a label must cost less than, for a piece that came [without, with] one and is [long, brief].
-GHOST_COSTS = np.array([[-1, -3], [1e4, 8]])
-SOUND_COST = -8
-BRIEF_S, BRIEF_SHARE = (
-    0.2,
-    0.1,
-)  # a brief piece is short, and among the shortest that hold a tenth of the samples
 MIN_SAMPLES = 3  # fewer say too little; such points are picked up when gaps are filled
-RIVALS, ROUNDS = 4, 4
-LOST_MARKERS, POSES = 4, 12
-RELEARN_GROWTH = 1.3
+MAX_PASSES = 3
+PLAIN_JUMP = 4
+ONE_SWAP_S = 0.5  # swapped stretches closer than this are judged together
+# Labels are checked at a take's start and go astray later, so a track's first label has extra votes.
+FIRST_LABEL_SHARE, LAST_LABEL_SHARE = 0.5, 0.1
 
 
 def label_points(
@@ -51,138 +41,72 @@ def label_points(
         for frames in cut(points_mm[:, column], np.median(neighbours.spacing_mm), rate_hz)
         if len(frames) >= MIN_SAMPLES
     ]
-    anchor = _soundest_frame(given, neighbours)
-    mostly_labelled = 2 * seen.sum() > sum(len(piece.frames) for piece in pieces)
-    result = _Search(pieces, given, neighbours, learn=not mostly_labelled).run(anchor)
-    if np.array_equal(result.source, given.source):
-        return result
-    # The distances are now known from far more, and far cleaner, frames.
-    return _Search(pieces, given, result.neighbours(), learn=False).run(anchor)
+    mostly_unlabelled = 2 * seen.sum() < sum(len(piece.frames) for piece in pieces)
+    result = given
+    # Each pass leaves more and cleaner frames, from which the next learns the distances.
+    for number in range(MAX_PASSES):
+        search = Search(pieces, given, neighbours, learn=mostly_unlabelled and number == 0)
+        previous, result = result, search.run(_soundest_frame(given, neighbours))
+        _undo_unfounded_swaps(result, labelled, neighbours)
+        if np.array_equal(result.source, previous.source):
+            break
+        neighbours = result.neighbours()
+    return _named_by_vote(result, labelled)
+
+
+def _named_by_vote(labelling: Labelling, labelled: Sequence[int]) -> Labelling:
+    """Distances cannot tell which of two markers has which name; only the labels that they came with can."""
+    votes = np.zeros((len(labelled), labelling.points_mm.shape[1]))
+    for label, (columns, ballot) in enumerate(zip(labelling.source, votes, strict=True)):
+        ballot[labelled[label]] = 1e-3  # settles ties
+        if len(columns := columns[columns >= 0]):
+            ballot += np.bincount(columns, minlength=len(ballot))
+            ballot[columns[0]] += FIRST_LABEL_SHARE * len(columns)
+            ballot[columns[-1]] += LAST_LABEL_SHARE * len(columns)
+    _, tracks = linear_sum_assignment(votes[:, labelled].T, maximize=True)
+    return replace(labelling, source=labelling.source[tracks])
 
 
 def _soundest_frame(given: Labelling, neighbours: Neighbours) -> int:
     count = (given.source >= 0).sum(axis=0)
     frames = spread(np.flatnonzero(count >= 0.8 * count.max()), SAMPLE_FRAMES)
-    sample = given.sample(frames)
-    distances = np.linalg.norm(sample[:, neighbours.tightest[:, :WITNESSES]] - sample[:, :, None], axis=-1)
-    return int(frames[shape_cost(distances, np.arange(len(given.source)), neighbours).sum(axis=1).argmin()])
+    return int(frames[_frame_costs(given, np.arange(len(given.source)), frames, neighbours).argmin()])
 
 
-class _Search:
-    """Pieces are known by their index."""
+def _undo_unfounded_swaps(labelling: Labelling, labelled: Sequence[int], neighbours: Neighbours) -> None:
+    """Continuity carries one wrong choice on, so a swap needs a plain jump or a better fit throughout."""
+    source, label_of = labelling.source, {column: label for label, column in enumerate(labelled)}
+    pairs = {
+        (min(label, label_of[column]), max(label, label_of[column]))
+        for label, columns in enumerate(source)
+        for column in label_of.keys() & np.unique(columns[columns != labelled[label]]).tolist()
+    }
+    for first, second in sorted(pairs):
+        pair = np.array([first, second])
+        swapped = np.flatnonzero((source[first] == labelled[second]) | (source[second] == labelled[first]))
+        for frames in np.split(
+            swapped, np.flatnonzero(np.diff(swapped) > ONE_SWAP_S * labelling.rate_hz) + 1
+        ):
+            if not len(frames) or _is_plain_jump(labelling, pair, frames):
+                continue
+            probes, kept = spread(frames, SAMPLE_FRAMES), source[np.ix_(pair, frames)]
+            cost = _frame_costs(labelling, pair, probes, neighbours).sum()
+            source[np.ix_(pair, frames)] = kept[::-1]
+            if _frame_costs(labelling, pair, probes, neighbours).sum() >= cost:
+                source[np.ix_(pair, frames)] = kept
 
-    def __init__(self, pieces: list[Piece], given: Labelling, neighbours: Neighbours, learn: bool) -> None:
-        self.pieces, self.neighbours = pieces, neighbours
-        self.labelling = Labelling(given.points_mm, np.full_like(given.source, -1), given.rate_hz)
-        self.holder = np.full_like(given.source, -1)
-        self.label_of: dict[int, int] = {}
-        self.cost = np.zeros(len(pieces))
-        self.swept, self.relearn_at = 0, 0.0 if learn else np.inf
-        self.samples = np.array([len(piece.frames) for piece in pieces])
-        self.labelled = np.array([piece.label != UNLABELLED for piece in pieces])
-        usual = np.quantile(self.samples, BRIEF_SHARE, weights=self.samples, method="inverted_cdf")
-        self.brief = self.samples < min(BRIEF_S * given.rate_hz, usual)
-        self.ghost_cost = GHOST_COSTS[self.labelled.astype(int), self.brief.astype(int)]
 
-    def run(self, anchor: int) -> Labelling:
-        # Long pieces go first, so that a passing ghost cannot take a label from under one.
-        self._sweep(np.flatnonzero(self.labelled | ~self.brief).tolist(), anchor)
-        self._sweep([index for index in range(len(self.pieces)) if index not in self.label_of], anchor)
-        return self.labelling
+def _is_plain_jump(labelling: Labelling, pair: np.ndarray, frames: np.ndarray) -> bool:
+    """Whether, at either end of `frames`, the two markers would otherwise leap to each other's place."""
+    ends = np.clip([frames[0] - 1, frames[-1] + 1], 0, len(labelling.points_mm) - 1)
+    outside, inside = labelling.at(pair, ends[:, None]), labelling.at(pair, frames[[0, -1], None])
+    step, leap = (np.linalg.norm(outside - at, axis=-1).sum(axis=1) for at in (inside, inside[:, ::-1]))
+    return bool(((ends != frames[[0, -1]]) & (PLAIN_JUMP * step < leap)).any())
 
-    def _sweep(self, indices: list[int], anchor: int) -> None:
-        def meeting(index: int) -> tuple[bool, int, int]:
-            frames = self.pieces[index].frames
-            frame = min(max(anchor, frames[0]), frames[-1])
-            return frame < anchor, abs(frame - anchor), frame
 
-        strays: list[int] = []
-        for (*_, frame), starting in groupby(sorted(indices, key=meeting), key=meeting):
-            group = [index for index in starting if index not in self.label_of]
-            as_given = {index: self.pieces[index].label for index in group if self.labelled[index]}
-            self._share_out(group, as_given if frame == anchor else {})
-            if doubtful := self._doubtful(group):
-                # The label that such a piece lacks may have gone to a ghost, or to the next finger.
-                self._share_out(sorted({*doubtful, *self._rivals(doubtful, frame)}), {})
-                strays = [
-                    index
-                    for index in self._doubtful(strays + doubtful)
-                    if not self.labelled[index] and frame in self.pieces[index].frames
-                ]
-                if len(strays) >= LOST_MARKERS:
-                    self._recognise(strays, frame)
-            self.swept += self.samples[group].sum()
-            if self.swept > self.relearn_at:
-                self.neighbours, self.relearn_at = self.labelling.neighbours(), RELEARN_GROWTH * self.swept
-
-    def _doubtful(self, indices: list[int]) -> list[int]:
-        return [index for index in indices if self.cost[index] > SOUND_COST and not self.brief[index]]
-
-    def _points(self, indices: list[int], frame: int) -> np.ndarray:
-        return self.labelling.points_mm[frame, [self.pieces[index].column for index in indices]]
-
-    def _rivals(self, indices: list[int], frame: int) -> list[int]:
-        offsets = self.labelling.sample(np.array([frame])) - self._points(indices, frame)[:, None]
-        holders = self.holder[np.argsort(np.linalg.norm(offsets, axis=-1), axis=1)[:, :RIVALS], frame]
-        return holders[holders >= 0].tolist()
-
-    def _recognise(self, strays: list[int], frame: int) -> None:
-        """With a whole hand lost there are no witnesses, so its markers are matched as one shape."""
-        lost = (self.holder[:, frame] < 0) | np.isin(self.holder[:, frame], strays)
-        together = self.neighbours.together()
-        labels = np.flatnonzero(together[(together & lost).sum(axis=1).argmax()])
-        known = (self.labelling.source[labels] >= 0).sum(axis=0)
-        if lost[labels].sum() < LOST_MARKERS or known.max() < LOST_MARKERS:
-            return
-        poses = self.labelling.at(labels, spread(np.flatnonzero(known >= 0.8 * known.max()), POSES)[:, None])
-        group = sorted({*strays, *self.holder[labels, frame].tolist()} - {-1})
-        before = {index: self.label_of[index] for index in group if index in self.label_of}
-        costs_before = self.cost[group]
-        match = match_constellation(
-            poses, self._points(group, frame), np.median(self.neighbours.spacing_mm[labels])
-        )
-        self._share_out(group, {group[point]: labels[label] for point, label in match.items()})
-        if self.cost[group].sum() > costs_before.sum():
-            self._place(group, before)
-            self.cost[group] = costs_before
-
-    def _share_out(self, indices: list[int], guess: dict[int, int]) -> None:
-        """Labels these pieces afresh. They are each other's witnesses, so a guess is made and then revised."""
-        if not indices:
-            return
-        pieces = [self.pieces[index] for index in indices]
-        self._place(indices, {})
-        free = {index: self._free_labels(self.pieces[index]) for index in indices}
-        labels = np.flatnonzero(np.any(list(free.values()), axis=0))
-        bonus = OWN_LABEL_BONUS * (np.array([piece.label for piece in pieces])[:, None] == labels)
-        fixed_cost = np.where(np.array(list(free.values()))[:, labels], -bonus, np.inf)
-        no_label = np.where(np.eye(len(pieces)), self.ghost_cost[indices], np.inf)
-        ends = self.labelling.seen_around(labels, pieces)
-        self._place(indices, {index: label for index, label in guess.items() if free[index][label]})
-        for _ in range(ROUNDS if len(pieces) > 1 else 1):
-            cost = fixed_cost + piece_costs(pieces, labels, self.labelling, self.neighbours, ends)
-            cost = np.hstack([cost, no_label])
-            rows, columns = linear_sum_assignment(cost)
-            self.cost[indices] = cost[rows, columns]
-            chosen = zip(indices, columns, strict=True)
-            if not self._place(
-                indices, {index: labels[column] for index, column in chosen if column < len(labels)}
-            ):
-                break
-
-    def _free_labels(self, piece: Piece) -> np.ndarray:
-        free = (self.holder[:, piece.frames[0]] < 0) & (self.holder[:, piece.frames[-1]] < 0)
-        free[free] = (self.holder[np.ix_(free, piece.frames)] < 0).all(axis=1)
-        return free
-
-    def _place(self, indices: list[int], choice: dict[int, int]) -> bool:
-        """Gives these pieces the labels in `choice` and no others, and says whether that changed anything."""
-        changed = [index for index in indices if self.label_of.get(index) != choice.get(index)]
-        for index in self.label_of.keys() & changed:
-            samples = self.label_of.pop(index), self.pieces[index].frames
-            self.holder[samples] = self.labelling.source[samples] = -1
-        for index in choice.keys() & changed:
-            self.label_of[index], piece = choice[index], self.pieces[index]
-            self.holder[choice[index], piece.frames] = index
-            self.labelling.source[choice[index], piece.frames] = piece.column
-        return bool(changed)
+def _frame_costs(
+    labelling: Labelling, labels: np.ndarray, frames: np.ndarray, neighbours: Neighbours
+) -> np.ndarray:
+    sample = labelling.sample(frames)
+    offsets = sample[:, neighbours.tightest[labels, :WITNESSES]] - sample[:, labels, None]
+    return shape_cost(np.linalg.norm(offsets, axis=-1), labels, neighbours).sum(axis=1)

@@ -32,7 +32,7 @@ def is_unlabelled(name: str) -> bool:
 
 
 def mend(markers: Markers, labels: Mapping[str, int]) -> Repaired:
-    """Repairs the markers in `labels`, which gives each one's column. Any other column may hold their points."""
+    """Repairs the markers whose columns `labels` gives. Any other column may hold their points."""
     own = list(labels.values())
     spare = sorted(set(range(len(markers.names))) - set(own))
     labelling = label_points(markers.positions_mm, own, spare, markers.rate_hz)

@@ -1,4 +1,4 @@
-"""Tracks cut wherever they might pass from one marker to another: at jumps, and at all but the briefest gaps."""
+"""Tracks cut wherever they might pass to another marker: at jumps, and at all but the briefest gaps."""
 
 from typing import NamedTuple
 

@@ -85,7 +85,7 @@ def _average_shape(
             size * np.array([anatomy.WRIST_HALF_WIDTH_MM, anatomy.WRIST_HALF_THICKNESS_MM]) + hand.radius_mm
         )
         height = thickness * np.sqrt(max(1 - (half / width) ** 2, 0.1))
-        mean[model.offsets[[radial, ulnar]]] = [-half, 0, height], [half, 0, height]
+        mean[model.offsets[[radial, ulnar]]] = np.array([[-half, 0, height], [half, 0, height]])
     return mean, sd
 
 
