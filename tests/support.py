@@ -61,7 +61,7 @@ def stick_hand(frame):
     """A picture of a right hand that drifts to the right, and its labels."""
     fan, reach = np.radians(np.linspace(-55, 35, 5))[:, None], np.array([70, 105, 130, 150])
     flat = np.stack([np.sin(fan) * reach, -np.cos(fan) * reach, 0 * fan + reach / 8], axis=-1).reshape(20, 3)
-    fingers = flat + np.random.default_rng(frame).normal(0, 3, (20, 3))
+    fingers = flat + np.random.default_rng(frame).normal(0, 1, (20, 3))
     joints_mm = np.vstack([np.zeros(3), fingers]) + np.array([3 * frame, 70, 500])
     hand, image = Hand(CAMERA.project(joints_mm), "right", joints_mm), np.full((240, 320, 3), SKIN, np.uint8)
     for shift in np.mgrid[-2:3:2, -2:3:2].reshape(2, -1).T:
@@ -93,6 +93,7 @@ def rows():
             hand_row(hand, 64, **columns).cut_from(image, mask),
             scene_row([hand], camera.size, 96, **columns).cut_from(image),
         ]
+    samples += 8 * [scene_row([], camera.size, 96, **columns).cut_from(np.full_like(image, SKIN))]
     table = SampleTable(to_arrow(samples))
     return {view: table.where(table.column("view") == view) for view in ("hand", "scene")}
 

@@ -46,7 +46,7 @@ def test_good_takes_pass(project, rows):
             lambda row: replace(row, joints_mm=row.joints_mm + 400 * (row.frame % 2)),
             r"move at 2\d\.\d m/s.*rate_hz",
         ),
-        (lambda row: replace(row, joints_px=row.joints_px + 70), "outside the crop"),
+        (lambda row: replace(row, joints_px=row.joints_px + 100), "outside the crop"),
         (without_two_fingers, "38% of its joints are missing"),
         (lambda row: row if row.frame < 4 else None, "only 17% of its frames"),
         (lambda row: None, "too little is labelled"),

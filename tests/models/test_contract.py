@@ -40,9 +40,11 @@ def test_it_runs_in_bfloat16(family, tiny, rows):
     task = tiny(family)
     batch = first_batch(task, rows)
     with torch.autocast("cpu", torch.bfloat16):
-        assert task(batch)["loss"].isfinite()
-        with torch.no_grad():
-            errors = task.eval().errors(batch)
+        loss = task(batch)["loss"]
+    loss.backward()
+    assert all(parameter.grad.abs().max() < 1e6 for parameter in task.parameters())
+    with torch.autocast("cpu", torch.bfloat16), torch.no_grad():
+        errors = task.eval().errors(batch)
     assert len(errors) == len(next(iter(batch.values())))
     assert errors.float().nanmean() > 0
 

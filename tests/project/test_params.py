@@ -57,3 +57,12 @@ def test_init_never_replaces_a_project(project):
     with pytest.raises(barehand.InputError, match="already there"):
         barehand.init(project.root)
     assert (project.root / "params.yaml").read_bytes() == before
+
+
+def test_exports_without_a_take_file_are_not_passed_over_for_simulated_takes(project):
+    (project.raw / "notes.txt").touch()
+    (project.raw / "empty").mkdir()
+    assert not barehand.Project(project.root).has_own_takes
+    (project.raw / "Take 1.c3d").touch()
+    with pytest.raises(barehand.InputError, match="barehand draft"):
+        barehand.ingest(barehand.Project(project.root))

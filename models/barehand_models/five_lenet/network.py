@@ -99,7 +99,7 @@ class FingerGroup(nn.Module):
         self.refinement = Refinement(sizes.features + 2 + JOINT_COUNT, joints, GROUP_STAGES, sizes)
         widths = [joints, *(sizes.stage_width // share for share in (4, 2, 1))]
         self.reader = nn.Sequential(
-            *(conv_block(*widths[i : i + 2], stride=2) for i in range(3)), nn.Flatten()
+            *(conv_block(widths[i], widths[i + 1], stride=2) for i in range(3)), nn.Flatten()
         )
         self.head = Head3D(widths[-1] * (-(-sizes.cells // 8)) ** 2 + 2 * joints, sizes.head_width, joints)
 
@@ -137,8 +137,9 @@ class FiveLENet(nn.Module):
         for group in self.groups:
             assert isinstance(group, FingerGroup)
             stages, maps = group.refinement(features)
-            read = group.reader(maps).float()
+            # In bfloat16, oneDNN gives a strided convolution over a single cell garbage for gradients.
             with torch.autocast(image.device.type, enabled=False):
+                read = group.reader(maps.float())
                 hidden, canonical, rotation = group.head(torch.cat([read, _positions(maps)], dim=1), right)
             group_stages.append(stages)
             group_poses.append((canonical, rotation))

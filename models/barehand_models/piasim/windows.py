@@ -57,7 +57,7 @@ class Windows:
             frames.insert(0, previous[frames[0]])
         self.frames = np.stack(frames, axis=1)
         whole = np.append(np.isfinite(self.poses_mm).all(axis=(1, 2)), False)
-        self.valid = whole[self.frames].all(axis=1)
+        self.valid: np.ndarray = np.asarray(whole[self.frames].all(axis=1))
 
         self.depths_mm = np.full((len(rows), keyboard.KEY_COUNT), np.nan, np.float32)
         for name, column in (("midi", "midi_depth_mm"), ("sensor", "key_depth_mm")):

@@ -18,8 +18,9 @@ from barehand.project.settings import parse
 Description = dict[str, Any]
 
 
-def describe(path: Path, *, rate_hz: float | None = None, units: str | None = None) -> Description:
+def describe(path: str | Path, *, rate_hz: float | None = None, units: str | None = None) -> Description:
     """A marker file, calibration, video, MIDI file, key-depth file or take. `kind` says which it was."""
+    path = Path(path)
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(path, "there is no such file", "Check the path")

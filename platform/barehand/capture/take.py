@@ -14,8 +14,15 @@ from barehand.capture.units import Units
 from barehand.errors import InputError, InputErrors
 from barehand.project.settings import Settings, load_yaml, parse
 
+FORMAT_VERSION = 1
 TAKE_FILE, SHARED_FILE = "take.yaml", "shared.yaml"
 FILE_KEYS = ("markers", "video", "calibration", "midi", "key_depth", "flat_hand")
+
+
+def _known_format(version: int) -> int:
+    if version > FORMAT_VERSION:
+        raise ValueError("Upgrade barehand to read this take")
+    return version
 
 
 def _spelt(**synonyms: str) -> BeforeValidator:
@@ -36,6 +43,7 @@ Rate = Annotated[float, Field(ge=1, le=10_000)]
 class TakeSettings(Settings):
     """The keys of `take.yaml` and `shared.yaml`. docs/captures.md describes each."""
 
+    format_version: Annotated[int, AfterValidator(_known_format)] = FORMAT_VERSION
     subject: Name
     video: Path
     video_rate_hz: Rate | None = None

@@ -1,6 +1,7 @@
 """The `barehand` command. Each command imports its work when it runs, so that `--help` is instant."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -33,7 +34,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Projects and data": [init.init, draft.draft, inspect.inspect, repair.repair, import_set.import_],
     "Using models": [
         predict.predict,
@@ -55,7 +56,7 @@ _PANELS = {
     ],
 }
 for _panel, _commands in _PANELS.items():
-    for _command in _commands:  # type: ignore[attr-defined]
+    for _command in _commands:
         app.command(_command.__name__.strip("_").replace("_", "-"), rich_help_panel=_panel)(_command)
 
 

@@ -35,7 +35,9 @@ def ingest(project: Project | None = None) -> dict[str, int]:
     takes, faults = project_takes(project)
     marked = [take for take in takes if not take.bare]
     if not marked and not faults:
-        remedy = "Add one to data/raw, or empty that folder and let `dvc repro` simulate some"
+        remedy = (
+            "Describe your exports with `barehand draft data/raw`, or empty that folder to simulate takes"
+        )
         raise InputError(project.takes, "there is no take with markers", remedy)
     splits = assign_splits(marked, splits_file(project), store=not faults)
     cache, code = project.state / "labels", fingerprint(__name__)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from barehand.capture.take import find_takes
 from barehand.datasets.splits import assign_splits
 from barehand.datasets.takes import project_takes
 from barehand.project.layout import Project
@@ -17,4 +18,4 @@ def prepare(project: Project | None = None) -> list[Path]:
         if not faults:  # ingest reports them, together with all that it finds itself
             assign_splits([take for take in takes if not take.bare], project.splits)
     write_stamps(project)
-    return track_inputs(project)
+    return track_inputs(project, find_takes(project.raw))

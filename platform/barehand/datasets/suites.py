@@ -130,12 +130,13 @@ def run_suite(measures: dict[str, dict[str, float]], checks: Sequence[Check]) ->
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     suite = gx.ExpectationSuite("barehand")
     for check in checks:
-        limits = {"min_value": check.low, "max_value": check.high}
+        limits: dict[str, Any] = {"min_value": check.low, "max_value": check.high}
         suite.add_expectation(gx.expectations.ExpectColumnValuesToBeBetween(column=check.column, **limits))
         suite.add_expectation(gx.expectations.ExpectColumnValuesToNotBeNull(column=check.column))
 
     failed: set[tuple[str, int]] = set()
     for outcome in batch.validate(suite, result_format="COMPLETE").results:
+        assert outcome.expectation_config is not None
         column = outcome.expectation_config.kwargs["column"]
         failed |= {(column, row) for row in outcome.result["unexpected_index_list"]}
     return [

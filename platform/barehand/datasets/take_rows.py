@@ -59,6 +59,8 @@ def take_rows(labels: TakeLabels, settings: Ingest, split: Split | None, **colum
         ]
         seen = [hand for hand in hands if hand.in_view(camera.size)]
         yield from (hand_row(hand, settings.crop_px, **shared, **keys) for hand in seen)
-        if shared["time_s"] >= next_scene_s and all((~h.present).sum() <= MOST_LOST_FOR_SCENE for h in hands):
-            next_scene_s = shared["time_s"] + 0.999 / settings.scenes_per_second
+        if labels.times_s[frame] >= next_scene_s and all(
+            (~h.present).sum() <= MOST_LOST_FOR_SCENE for h in hands
+        ):
+            next_scene_s = labels.times_s[frame] + 0.999 / settings.scenes_per_second
             yield scene_row(seen, camera.size, settings.scene_px, **shared)

@@ -8,7 +8,7 @@ import numpy as np
 from barehand.datasets import suites
 from barehand.datasets.label_folder import QUALITY, ROWS, read_index
 from barehand.datasets.measures import label_measures, motion_measures
-from barehand.datasets.table import SampleTable, count_rows, table_files
+from barehand.datasets.table import SampleTable, count_rows
 from barehand.errors import InputError, InputErrors
 from barehand.files import read_json, write_json, write_text
 from barehand.project.layout import Project
@@ -59,9 +59,7 @@ def _check_takes(project: Project) -> Results:
 
 
 def _check_sets(project: Project) -> Results:
-    folders = [
-        folder for folder in (project.stills, *sorted(project.imported.glob("[!.]*"))) if table_files(folder)
-    ]
+    folders = [folder for folder in sorted(project.imported.glob("[!.]*")) if folder.is_dir()]
     measures = {
         f"set {f.name}": label_measures(SampleTable.read(f, view="hand", pixels=False)) for f in folders
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from barehand.capture.video import read_frames
+from barehand.capture.video import read_chosen
 from barehand.datasets.label_folder import ROWS
 from barehand.datasets.table import SampleTable
 from barehand.evaluation.drawn_markers import put_on_markers
@@ -46,17 +46,14 @@ def studio_pairs(project: Project) -> Iterator[Pair]:
             continue
         hands = SampleTable.read(project.labels / truth.take / ROWS, view="hand", pixels=False)
         chosen = {row.frame: row for row in hands[:: len(hands) // HANDS_PER_TAKE | 1]}
-        for marked, bare in zip(
-            read_frames(marked_video(project, truth.take)), read_frames(truth.bare_video), strict=True
-        ):
-            if row := chosen.get(marked.index):
-                assert row.joints_px is not None and row.markers_px is not None
-                box = crops.hand_box(row.joints_px)
-                corner, side = np.round(box[:2] - 0.7 * box[2]).clip(0).astype(int), round(1.4 * box[2])
-                window = np.s_[corner[1] : corner[1] + side, corner[0] : corner[0] + side]
-                yield Pair(
-                    marked.image[window].copy(), bare.image[window].copy(), row.markers_px - [*corner, 0]
-                )
+        videos = marked_video(project, truth.take), truth.bare_video
+        for marked, bare in zip(*(read_chosen(video, chosen) for video in videos), strict=True):
+            row = chosen[marked.index]
+            assert row.joints_px is not None and row.markers_px is not None
+            box = crops.hand_box(row.joints_px)
+            corner, side = np.round(box[:2] - 0.7 * box[2]).clip(0).astype(int), round(1.4 * box[2])
+            window = np.s_[corner[1] : corner[1] + side, corner[0] : corner[0] + side]
+            yield Pair(marked.image[window].copy(), bare.image[window].copy(), row.markers_px - [*corner, 0])
 
 
 def thinned(data: HeldOut) -> SampleTable:

@@ -26,7 +26,7 @@ class Scores:
         for take in np.unique(takes):
             count = (takes == take).sum()
             blocks[takes == take] = take * pieces + np.arange(count) * pieces // count
-        groups = {}
+        groups: dict[str, np.ndarray] = {}
         for column in ("subject", "side"):
             values = rows.column(column)[scored]
             groups |= {f"{column} {value}": values == value for value in sorted(set(values) - {None})}

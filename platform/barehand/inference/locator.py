@@ -23,4 +23,4 @@ class Locator:
         hands = boxes.found_hands(candidates[0]).astype(float)
         hands[:, :2] = crops.apply(crops.invert(view), hands[:, :2])
         hands[:, 2] /= crops.scale_of(view)
-        return hands
+        return hands[((hands[:, :2] >= 0) & (hands[:, :2] < image.shape[1::-1])).all(axis=1)]

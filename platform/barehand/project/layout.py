@@ -7,7 +7,6 @@ from pathlib import Path
 from barehand.errors import InputError
 from barehand.project.params import Params, load_params
 
-TAKE_FILE = "take.yaml"
 REGISTERED = ("pianet", "five-lenet", "mrnet", "locator")
 
 
@@ -34,7 +33,9 @@ class Project:
 
     @cached_property
     def has_own_takes(self) -> bool:
-        return any(file.name.lower() == TAKE_FILE for file in self.raw.rglob("*"))
+        """Anything but notes counts: exports that lack a `take.yaml` must not give way to simulated ones."""
+        entries = self.raw.glob("[!.]*")
+        return any(entry.suffix.lower() not in (".md", ".txt") and not _is_empty(entry) for entry in entries)
 
     @property
     def takes(self) -> Path:
@@ -59,3 +60,7 @@ class Project:
     def tables(self, source: str) -> Path:
         """The sample tables behind a name under a model's `sources`."""
         return {"takes": self.cleaned, "renders": self.stills, "imported": self.imported}[source]
+
+
+def _is_empty(entry: Path) -> bool:
+    return entry.is_dir() and not any(entry.glob("[!.]*"))

@@ -12,7 +12,7 @@ TEMPLATE = Path(__file__).with_name("template")
 PRESETS = Path(__file__).with_name("presets")
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Pixels = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
+Pixels = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 HeatmapLoss = Literal["l2", "cross_entropy"]
 
 

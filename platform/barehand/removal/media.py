@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from barehand.capture.pipeline import label_take
-from barehand.capture.take import TAKE_FILE, load_take, settings_file
+from barehand.capture.take import TAKE_FILE, is_named, load_take, root_of, settings_file
 from barehand.capture.video import IMAGE_SUFFIXES, Frame, VideoWriter, probe, read_frames, read_image
 from barehand.datasets.take_rows import projected_markers
 from barehand.errors import InputError
@@ -26,7 +26,7 @@ _POSITIONS = TypeAdapter(
 def clean_media(source: Path, output: Path, model: Path, positions: Path | None = None) -> dict[Path, int]:
     """Write cleaned copies into `output`. Returns each file, with the most markers in a frame of it."""
     remover = GuidedRemover(model)
-    if source.name.lower() == TAKE_FILE or (source.is_dir() and settings_file(source, TAKE_FILE)):
+    if is_named(source.name, TAKE_FILE) or (source.is_dir() and settings_file(source, TAKE_FILE)):
         if positions:
             raise InputError(positions, "a take has marker positions of its own", "Leave --markers out")
         return _clean_take(source if source.is_dir() else source.parent, output, remover)
@@ -90,9 +90,7 @@ class _Search:
 
 
 def _clean_take(folder: Path, output: Path, remover: GuidedRemover) -> dict[Path, int]:
-    folder = folder.absolute()
-    root = next((parent for parent in folder.parents if parent.match("data/raw")), folder.parent)
-    take = load_take(folder, root)
+    take = load_take(folder, root_of(folder))
     if take.bare:
         raise InputError(folder, "this take has no markers", "Name one without `bare: true`")
     target = output / f"{take.video.stem}.mp4"

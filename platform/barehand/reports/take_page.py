@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from barehand.capture.take import load_take
-from barehand.capture.video import read_frames
+from barehand.capture.video import read_chosen
 from barehand.datasets.label_folder import QUALITY, ROWS
 from barehand.datasets.table import SampleTable
 from barehand.evaluation.pictures import spread
@@ -25,10 +25,12 @@ TIMELINE_CELLS = 500
 def take_page(project: Project, name: str) -> dict[str, Any]:
     quality = read_json(project.labels / name / QUALITY)
     hands = SampleTable.read(project.labels / name / ROWS, view="hand", pixels=False)
-    video, tiles = load_take(project.takes / name, project.takes).video, []
-    for number, index in enumerate(spread(len(hands) - 1, TILES)):
-        row = hands[index + (index + number) % 2]  # neighbouring rows are a frame's two hands
-        tiles += [_labelled_tile(frame.image, row) for frame in read_frames(video, row.frame, row.frame + 1)]
+    # Neighbouring rows are a frame's two hands: show them in turn.
+    shown = [
+        hands[index + (index + number) % 2] for number, index in enumerate(spread(len(hands) - 1, TILES))
+    ]
+    rows, video = {row.frame: row for row in shown}, load_take(project.takes / name, project.takes).video
+    tiles = [_labelled_tile(frame.image, rows[frame.index]) for frame in read_chosen(video, rows)]
     markers = quality["capture"]["markers"]
     return {
         "name": name,

@@ -57,7 +57,8 @@ def train(name: str, project: Project | None = None) -> dict[str, float] | None:
     tables = mix.tables(task, "train", pixels=False)
     card["rows"] = {source: len(task.usable(rows)) for source, rows in tables.items()}
     if not any(card["rows"].values()):
-        return _skip(project, name, has_tables=bool(tables))
+        _skip(project, name, has_tables=bool(tables))
+        return None
     task.prepare(list(tables.values()))
     card["params"] = stamp(project, f"train-{name}")
     card["data"] = {source: digest(mix.files[source]) for source in tables}

@@ -54,7 +54,7 @@ def run_job(job: Job, resources: dict[str, float], on_update: Update) -> dict[st
             name=job.folder.name,
             storage_path=str(job.folder.parent),
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
-            failure_config=ray.train.FailureConfig(controller_failure_limit=1),
+            failure_config=ray.train.FailureConfig(controller_failure_limit=1),  # type: ignore[call-arg]
         ),
     )
     finished = threading.Event()

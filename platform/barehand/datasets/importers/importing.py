@@ -20,7 +20,7 @@ from barehand.files import atomic_folder
 from barehand.progress import progress
 from barehand.project.layout import Project
 from barehand.project.params import Ingest
-from barehand_models.sample import SPLITS, Sample
+from barehand_models.sample import SPLITS, Sample, Split
 
 FORMATS = {"yolo": yolo.read_set, "rhd": rhd.read_set}
 VALIDATION_SHARE = 0.08
@@ -30,7 +30,7 @@ IMAGES_AT_ONCE = 256
 @dataclass(frozen=True)
 class Imported:
     folder: Path
-    hands: dict[str, int]  # by split
+    hands: dict[Split, int]
     notes: list[str]
 
 

@@ -68,7 +68,7 @@ def _read(path: Path, width: int, height: int) -> Labels:
         if len(values) not in (2 * JOINT_COUNT, 3 * JOINT_COUNT):
             raise InputError(path, f"line {number} has {len(line.split())} values", remedy)
         points = values.reshape(JOINT_COUNT, -1)
-        labelled = points[:, 2] > 0 if points.shape[1] == 3 else (points > 0).any(axis=1)
+        labelled = points[:, 2] > 0 if points.shape[1] == 3 else points.max(axis=1) > 0
         if labelled.any() and np.median(np.abs(points[labelled, :2])) > 2:
             raise InputError(path, f"line {number} seems to be in pixels", remedy)
         hands.append(Hand(np.where(labelled[:, None], points[:, :2] * [width, height] - 0.5, np.nan)))

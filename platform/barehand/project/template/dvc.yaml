@@ -18,12 +18,6 @@ stages:
     params: [seed, studio]
     outs: [data/simulated/takes, data/simulated/truth]
 
-  simulate-stills:
-    cmd: barehand simulate stills
-    deps: [data/stamps/simulate-stills.json, data/hand-shapes.npz]
-    params: [seed, stills]
-    outs: [data/simulated/stills]
-
   ingest:
     cmd: barehand ingest
     deps: [data/stamps/ingest.json, data/raw, data/simulated/takes]
@@ -32,11 +26,17 @@ stages:
 
   validate-labels:
     cmd: barehand validate labels
-    deps: [data/stamps/validate.json, data/samples/labels, data/simulated/stills, data/imported]
+    deps: [data/stamps/validate.json, data/samples/labels, data/imported]
     params: [checks]
     outs:
       - data/checks/labels.json: {cache: false}
       - data/checks/labels.passed: {cache: false}
+
+  simulate-stills:
+    cmd: barehand simulate stills
+    deps: [data/stamps/simulate-stills.json, data/hand-shapes.npz]
+    params: [seed, stills]
+    outs: [data/simulated/stills]
 
   train-mrnet:
     cmd: barehand train mrnet
