@@ -52,6 +52,13 @@ def test_whole_fingers_swapped_at_either_end_or_for_most_of_the_take(wave, start
     assert {"marker": "B1", "start": start, "stop": stop, "found_as": "C1"} in repaired.report["swaps"]
 
 
+def test_a_swap_at_the_start_and_another_later_do_not_rename_markers(wave):
+    take = wave()
+    faulty = take.positions_mm.copy()
+    faulty[:240, [B3, C3]], faulty[400:640, [B3, B1]] = faulty[:240, [C3, B3]], faulty[400:640, [B1, B3]]
+    assert np.array_equal(mended(take, faulty).markers.positions_mm, take.positions_mm)
+
+
 def test_a_label_that_jumps_to_its_neighbour_is_given_back(wave):
     take = wave()
     faulty = take.positions_mm.copy()

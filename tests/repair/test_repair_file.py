@@ -37,7 +37,8 @@ def test_the_command_mends_a_plain_csv_in_metres(wave, tmp_path):
     assert "120  moved back" in CliRunner().invoke(app, arguments).output
     written = read_markers(tmp_path / "new/out.trc")
     assert (written.names, written.rate_hz) == (take.names, 120)
-    assert written.positions_mm == pytest.approx(take.positions_mm, abs=0.5)
+    assert same(written.positions_mm, take.positions_mm)[np.isfinite(faulty[..., 0])].all()
+    assert written.positions_mm[200:230, 12] == pytest.approx(take.positions_mm[200:230, 12], abs=1)
 
 
 def test_names_frames_and_empty_tracks_survive(wave, tmp_path):

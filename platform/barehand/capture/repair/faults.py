@@ -55,15 +55,15 @@ def without_labels(markers: Markers, rng: np.random.Generator, ghost_share: floa
         for marker in range(sound.shape[1])
         for start, stop in runs(seen[1:, marker])
     ]
+    samples = np.argwhere(seen)[seen[0].sum() :]
     ghosts, longest = 0, max(int(ghost_s * markers.rate_hz), 1)
-    while ghosts < ghost_share * seen.sum():
-        start = int(rng.integers(1, len(sound)))
-        beside = rng.choice(np.flatnonzero(seen[start]))
+    while ghosts < ghost_share * len(samples):
+        start, beside = rng.choice(samples).tolist()
         path = sound[start : start + int(rng.integers(longest)) + 1, beside]
         # A glint on the skin moves with the hand; one on the instrument stands still.
         path = (path if rng.random() < 0.5 else path[0] + 0 * path) + rng.normal(0, 20, 3)
         tracks.append((start, path + rng.normal(0, 0.2, path.shape)))
-        ghosts += len(path)
+        ghosts += np.isfinite(path[:, 0]).sum()
 
     # As in a C3D file, a column is used again some frames after its track has ended.
     columns: list[np.ndarray] = []

@@ -14,7 +14,9 @@ DONORS = 12
 CONTEXT_S, CONTEXT_ROWS = 5, 200  # on each side of a gap
 MIN_EXAMPLES = 8
 RIDGE_MM = 0.05
-MAX_ERROR_SPACINGS = 0.1  # about 2.5 mm on a hand
+# The error to be expected of a filling may be this many spacings: about 2.5 mm on a hand. Over a
+# blink, whose two ends hold it close, it may be more, or unknown.
+MAX_ERROR, BLINK_S, MAX_BLINK_ERROR = 0.1, 0.3, 0.2
 
 
 def fill_gaps(
@@ -37,7 +39,9 @@ def fill_gaps(
             filling, error_mm = _follow(
                 own, around[:, donors], neighbours.slack_mm[marker, donors], gap, rows
             )
-            if error_mm < MAX_ERROR_SPACINGS * neighbours.spacing_mm[marker]:
+            error = error_mm / neighbours.spacing_mm[marker]
+            is_blink = stop - start <= BLINK_S * rate_hz
+            if error < MAX_ERROR or (is_blink and np.nan_to_num(error) < MAX_BLINK_ERROR):
                 tracks[marker, start:stop], from_neighbours[start:stop, marker] = filling, True
     for track in tracks:
         fill_by_spline(track, SPLINE_FRAMES)
@@ -85,7 +89,7 @@ def _follow(
     gap: slice,
     rows: np.ndarray,
 ) -> tuple[Float[np.ndarray, "gap 3"], float]:
-    """The marker's path through the gap, and the error to expect of it.
+    """The marker's path through the gap, and the error to expect of it (NaN if unknown).
 
     In a frame that moves with the donors, the marker's steps are regressed on theirs, most of all in poses
     like those of the gap. What that leaves unexplained is bridged from the gap's two ends.
@@ -139,4 +143,4 @@ def _bridge(rest: Float[np.ndarray, "rows 3"], gap: slice, rows: np.ndarray) -> 
 
 def _typical(errors: Float[np.ndarray, "n 3"]) -> float:
     sizes = np.linalg.norm(errors[np.isfinite(errors[:, 0])], axis=1)
-    return float(sizes.mean()) if len(sizes) >= MIN_EXAMPLES else np.inf
+    return float(sizes.mean()) if len(sizes) >= MIN_EXAMPLES else np.nan

@@ -18,7 +18,7 @@ MAX_PASSES = 3
 PLAIN_JUMP = 4
 ONE_SWAP_S = 0.5  # swapped stretches closer than this are judged together
 # Labels are checked at a take's start and go astray later, so a track's first label has extra votes.
-FIRST_LABEL_SHARE, LAST_LABEL_SHARE = 0.5, 0.1
+FIRST_LABEL_SHARE, LAST_LABEL_SHARE = 0.35, 0.15
 
 
 def label_points(
