@@ -19,7 +19,7 @@ THICKNESS_MM = np.array(
 )
 WRIST_HALF_WIDTH_MM, WRIST_HALF_THICKNESS_MM = 32, 20
 # Where the skin is, and how far off a marker may be stuck.
-PALM_PLACES_MM = {
+PALM_PLACES_MM: dict[str, tuple[list[float], list[float]]] = {
     "wrist_radial": ([-20, 0, 16], [1, 1, 3]),
     "wrist_ulnar": ([20, 0, 16], [1, 1, 3]),
     "wrist_back": ([0, 25, 17], [4, 5, 3]),
