@@ -40,7 +40,7 @@ stages:
 
   train-mrnet:
     cmd: barehand train mrnet
-    deps: [data/stamps/train-mrnet.json, data/checks/labels.passed, data/simulated/stills, data/imported]
+    deps: [data/stamps/train-mrnet.json, data/checks/labels.passed, data/simulated/stills]
     params: [seed, training, mrnet]
     outs: [data/models/mrnet]
 
@@ -70,7 +70,6 @@ stages:
       - data/checks/cleaned.passed
       - data/samples/cleaned
       - data/simulated/stills
-      - data/imported
     params: [seed, training, locator]
     outs: [data/models/locator]
 
@@ -87,7 +86,6 @@ stages:
       - data/checks/cleaned.passed
       - data/samples/cleaned
       - data/simulated/stills
-      - data/imported
       - data/models/piasim
     params: [seed, training, pianet]
     outs: [data/models/pianet]
@@ -99,7 +97,6 @@ stages:
       - data/checks/cleaned.passed
       - data/samples/cleaned
       - data/simulated/stills
-      - data/imported
     params: [seed, training, five_lenet]
     outs: [data/models/five-lenet]
 

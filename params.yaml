@@ -1,4 +1,4 @@
-# `auto` takes the preset's value. Replace it with your own, or delete any line to get its default.
+# `auto` takes the preset's value. Replace it with your own.
 preset: auto  # demo, standard or smoke; auto is standard with takes in data/raw, and demo without
 seed: 0
 
@@ -47,13 +47,13 @@ mrnet:
   batch_size: auto  # hands, which give eight patches each
   learning_rate: 0.006
   weight_decay: 0.01
-  width: 16
+  width: 24
 
 removal:
   method: guided  # or a baseline: opencv, or raw to leave the markers on
 
 locator:
-  sources: {takes: 1, renders: 1, imported: 0.5}
+  sources: {takes: 1, renders: 2, imported: 0.5}
   steps: auto
   batch_size: auto
   learning_rate: auto
@@ -90,6 +90,7 @@ pianet:
   joint_weight: 1  # λ1
   heatmap_weight: 1  # λ2
   keystroke_weight: 0.1  # λ3; 0 trains without PiaSim
+  bone_weight: 4  # of the bones' vectors, for better angles; the paper has none
   turn_deg: auto
   mirror: true
 

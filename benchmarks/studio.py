@@ -1,4 +1,4 @@
-"""Time a sample of the demo's simulation on one core, and scale it to the whole. The last line is JSON."""
+"""Time a sample of the studio's work on one core. The last line is JSON."""
 
 import json
 import tempfile
@@ -32,7 +32,6 @@ def main(folder: Path) -> None:
         "shapes_s": extracted - start,
         "video_frame_ms": 1000 * take_s / (settings.take_seconds * settings.video_fps),
         "still_ms": 1000 * row_s,
-        "demo_core_s": extracted - start + take_s * len(takes) + row_s * (settings.stills + settings.scenes),
     }
     print(json.dumps({name: round(value, 1) for name, value in figures.items()}))
 

@@ -39,6 +39,7 @@ TINY = {
         "stride": 8,
         "depth_cells": 8,
         "joint_weight": 1,
+        "bone_weight": 1,
         "heatmap_weight": 1,
         "keystroke_weight": 1,
     },
@@ -120,6 +121,7 @@ def trained(rows, tmp_path_factory):
             "family": family,
             "settings": TINY[family],
             "run_id": "",
+            "trained_takes": {},
             "params": {"code": ""},
             "data": {},
         }

@@ -3,9 +3,6 @@
 import numpy as np
 from jaxtyping import Float
 
-from barehand_models.geometry.angles import joint_angles
-
-Joints = Float[np.ndarray, "hands 21 3"]
 Distances = Float[np.ndarray, "hands 21"]
 
 
@@ -13,10 +10,9 @@ def distances(predicted: np.ndarray, true: np.ndarray) -> Distances:
     return np.linalg.norm(predicted - true, axis=-1)
 
 
-def mpjae(predicted: Joints, true: Joints, is_right: np.ndarray) -> float:
+def mpjae(predicted_deg: np.ndarray, true_deg: np.ndarray) -> float:
     """Mean joint angle error in degrees, the short way round."""
-    difference = joint_angles(predicted, is_right) - joint_angles(true, is_right)
-    return float(np.nanmean(np.abs((difference + 180) % 360 - 180)))
+    return float(np.nanmean(np.abs((predicted_deg - true_deg + 180) % 360 - 180)))
 
 
 def pck(errors: Distances, thresholds: Float[np.ndarray, " steps"]) -> Float[np.ndarray, " steps"]:

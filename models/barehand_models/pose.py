@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from barehand_models.augment import random_blur, random_turn
-from barehand_models.codecs import decode_image, decode_mask
+from barehand_models.codecs import decode_mask
 from barehand_models.geometry import crops
 from barehand_models.geometry.rays import crop_ray
 from barehand_models.geometry.skeleton import JOINT_COUNT, from_wrist
 from barehand_models.sample import Sample
-from barehand_models.task import Batch, Example, Rows, Task
+from barehand_models.task import Batch, Example, Rows, Task, masked_mean
 
 MOST_SHIFT = 0.09  # of the hand's size: about a locator's error
 MOST_ZOOM = 0.18
@@ -31,7 +32,7 @@ class HandCrops:
 
     def __call__(self, index: int, rng: np.random.Generator | None) -> list[Example]:
         sample = self.rows[index]
-        assert sample.joints_px is not None and sample.image is not None
+        assert sample.joints_px is not None
         turn = np.eye(2) if rng is None else random_turn(rng, self.turn_deg, self.mirror)
         box = crops.hand_box(sample.joints_px @ turn.T)
         if rng is not None:
@@ -40,14 +41,15 @@ class HandCrops:
         crop = crops.crop_around(box, crops.INPUT_MARGIN, self.size)
         crop[:, :2] = crop[:, :2] @ turn
 
-        from_stored, size = crops.compose(crop, crops.invert(sample.crop)), (self.size, self.size)
-        image = crops.warp(decode_image(sample.image), from_stored, size)
+        image = sample.view_through(crop, self.size)
         example = {"image": image if rng is None else random_blur(image, rng), **self._labels(sample, crop)}
         if self.masks:
             mask = np.zeros((sample.height, sample.width), np.uint8)
             mask = mask if sample.mask is None else decode_mask(sample.mask)
             example |= {
-                "mask": crops.warp(mask, from_stored, size, fill=0),
+                "mask": crops.warp(
+                    mask, crops.compose(crop, crops.invert(sample.crop)), (self.size,) * 2, fill=0
+                ),
                 "has_mask": np.array(sample.mask is not None),
             }
         return [example]
@@ -68,22 +70,29 @@ class HandCrops:
             "has_mm": np.isfinite(joints_mm).all(axis=-1),
             "ray": np.array(ray, np.float32),
             "right": np.array((sample.side == "right") != mirrored, np.float32),
+            "has_side": np.array(sample.side is not None),
             "turn": turn.astype(np.float32),
         }
 
 
+def side_loss(right_logits: Tensor, batch: Batch) -> Tensor:
+    entropy = F.binary_cross_entropy_with_logits(right_logits, batch["right"], reduction="none")
+    return masked_mean(entropy, batch["has_side"])
+
+
 class PoseTask(Task):
-    """From `image`, `ray` and `right` to joints in the crop, joints from the wrist, and confidence."""
+    """From `image`, `ray` and `right` to joints in the crop and from the wrist, their confidence, and the
+    chance that the image shows a right hand."""
 
     error_name = "mpjpe_mm"
-    outputs = ("uv", "joints_mm", "confidence")
+    outputs = ("uv", "joints_mm", "confidence", "rightness")
 
     def __init__(self, input_px: int, turn_deg: float, mirror: bool) -> None:
         super().__init__()
         self.input_px, self.turn_deg, self.mirror = input_px, turn_deg, mirror
 
     def errors(self, batch: Batch) -> Tensor:
-        _, joints_mm, _ = self.network(batch["image"], batch["ray"], batch["right"])
+        _, joints_mm, *_ = self.network(batch["image"], batch["ray"], batch["right"])
         distances = (joints_mm - batch["joints_mm"]).norm(dim=-1)
         return (distances * batch["has_mm"]).sum(-1) / batch["has_mm"].sum(-1)
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from barehand_models.codecs import Mask, encode_image, encode_mask
+from barehand_models.codecs import Mask, decode_image, encode_image, encode_mask
 from barehand_models.geometry import crops
 from barehand_models.geometry.skeleton import Side
 
@@ -55,4 +55,11 @@ class Sample:
             self,
             image=encode_image(crops.warp(image, self.crop, size)),
             mask=None if mask is None else encode_mask(crops.warp(mask, self.crop, size, fill=0)),
+        )
+
+    def view_through(self, crop: crops.Affine, size: int) -> crops.Image:
+        """Another square crop of the source image, cut from the stored one."""
+        assert self.image is not None
+        return crops.warp(
+            decode_image(self.image), crops.compose(crop, crops.invert(self.crop)), (size, size)
         )

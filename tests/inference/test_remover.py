@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -46,7 +45,7 @@ def test_a_marker_that_the_capture_lost_is_found_on_the_hand(trained, rows):
     row = rows["hand"][0]
     markers = np.column_stack([row.joints_px[[0, 8, 20]], np.full(3, 4.0)])
     marked, lost = with_markers(markers), markers * [[1], [np.nan], [1]]
-    cleaned = clean_frame(marked, [replace(row, markers_px=lost)], GuidedRemover(trained / "mrnet"))
+    cleaned = clean_frame(marked, lost, [row.joints_px], GuidedRemover(trained / "mrnet"))
     assert left_over(cleaned, marked) < 0.25
 
 

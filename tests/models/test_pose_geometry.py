@@ -98,6 +98,7 @@ def test_metrics_match_values_worked_out_by_hand():
     assert metrics.pck(errors, np.array([5, 10, 49])).tolist() == [3 / 8, 5 / 8, 6 / 8]
     assert metrics.epe(errors) == pytest.approx((65 / 3, 65 / 3))
     assert metrics.epe(np.array([[0.0], [1], [8]])) == (3, 1)
+    assert metrics.mpjae(np.array([179.0, 10, 5]), np.array([-179.0, 16, np.nan])) == 4
     assert metrics.auc(np.array([[10.0, 40]]), 0, 50) == pytest.approx((0.8 + 0.2) / 2, abs=0.01)
 
 
@@ -106,9 +107,7 @@ def test_a_crop_puts_a_spot_where_its_map_says(scale):
     rng = np.random.default_rng(round(100 * scale))
     spot, (y, x) = rng.uniform(280, 320, 2), np.mgrid[:600, :640]
     image = (250 * np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) * (scale / 4) ** 2)).astype(np.float32)
-    crop = crops.crop_around(
-        np.array([*spot + rng.uniform(-5, 5, 2) / scale, 48 / scale]), 1, 48, rng.uniform(0, 6)
-    )
+    crop = crops.crop_around(np.array([*spot + rng.uniform(-5, 5, 2) / scale, 48 / scale]), 1, 48)
     cut, (y, x) = crops.warp(image, crop, (48, 48), fill=0), np.mgrid[:48, :48]
     assert [np.average(x, weights=cut), np.average(y, weights=cut)] == pytest.approx(
         crops.apply(crop, spot), abs=0.06

@@ -66,7 +66,14 @@ def test_the_registered_models_work_on_a_take(run, simulated, tmp_path):
     take = next(project.simulated_takes.glob("*test*take1"))
     run("barehand", "remove-markers", take, "-o", tmp_path, cwd=project.root)
     run(
-        "barehand", "predict", tmp_path / "video.mp4", "-o", tmp_path, "--model", "pianet/1", cwd=project.root
+        "barehand",
+        "predict",
+        tmp_path / f"{take.name}.mp4",
+        "-o",
+        tmp_path,
+        "--model",
+        "pianet/1",
+        cwd=project.root,
     )
     assert pd.read_csv(tmp_path / "poses.csv").frame.nunique() > 10
 

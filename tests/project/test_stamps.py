@@ -63,3 +63,26 @@ def test_help_and_prepare_load_nothing_heavy(project):
     loaded = set(command("python", "-c", script, cwd=project.root).split())
     assert "barehand.datasets.prepare" in loaded
     assert not loaded & {"torch", "ray", "mlflow", "pandas", "numpy", "cv2", "dvc"}
+
+
+def test_a_set_that_is_only_tested_on_retrains_nothing(project):
+    before = stamps(project)
+    (project.imported / "photos").mkdir()
+    (project.imported / "photos/test.parquet").write_text("rows")
+    assert changed(before, stamps(project)) == set()
+    (project.imported / "photos/train.parquet").write_text("rows")
+    assert changed(before, stamps(project)) == {
+        "train-mrnet",
+        "train-locator",
+        "train-pianet",
+        "train-five-lenet",
+    }
+
+
+def test_a_takes_file_outside_data_raw_is_watched(project, tmp_path):
+    (project.raw / "a").mkdir()
+    (project.raw / "a/take.yaml").write_text(f"subject: a\nbare: true\nvideo: {tmp_path / 'video.mp4'}")
+    (tmp_path / "video.mp4").write_text("first")
+    before = stamps(project)
+    (tmp_path / "video.mp4").write_text("other")
+    assert changed(before, stamps(project)) == {"ingest", "clean-takes"}

@@ -2,6 +2,9 @@
 
 import shutil
 
+import pytest
+
+import barehand
 from support import command
 
 
@@ -60,3 +63,18 @@ def test_takes_are_versioned_and_new_ones_survive_dvc(project, tmp_path):
     shutil.rmtree(root / "data/raw/versioned since")
     command("dvc", "checkout", cwd=root)
     assert contents(root) == with_new
+
+
+def test_no_pointer_covers_a_folder_that_more_takes_could_join(project):
+    exports = project.raw / "anna"
+    (exports / "frames").mkdir(parents=True)
+    for name in ("Take 1.c3d", "frames/1.jpg", "frames/2.jpg"):
+        (exports / name).write_text(name)
+    add_take(project.root, "ben")
+    assert {path.name for path in barehand.prepare(project)} == {"Take 1.c3d", "frames", "ben"}
+
+    add_take(project.root, "ben/second")
+    with pytest.raises(barehand.InputError, match=r"ben\.dvc: it covers a folder of takes"):
+        barehand.prepare(project)
+    command("dvc", "remove", "data/raw/ben.dvc", cwd=project.root)
+    assert {path.name for path in barehand.prepare(project)} == {"second", "take.yaml", "video.mp4"}

@@ -23,13 +23,16 @@ def test_a_version_is_whole_and_the_same_model_is_one_version(project, trained, 
         resolve("pianet", project)
     shutil.copytree(trained, project.models)
     registry = Registry(project)
-    assert registry.add("pianet") == registry.add("pianet") == 1
+    assert (
+        registry.add("pianet", trained / "locator") == registry.add("pianet", project.models / "locator") == 1
+    )
     with pytest.raises(barehand.InputError, match=r"no champion.*pianet/1"):
         resolve("pianet", project)
     with pytest.raises(barehand.InputError, match="no version 2"):
         resolve("pianet/2", project)
     registry.client.set_registered_model_alias("pianet", "champion", "1")
     shutil.rmtree(project.models)
+    project = barehand.Project(project.root.rename(tmp_path / "moved"))
 
     assert resolve("pianet", project) == resolve("PiaNet@champion", project) == resolve("pianet/1", project)
     exported = barehand.export("pianet", tmp_path / "exported", project)

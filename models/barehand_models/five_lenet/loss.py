@@ -1,4 +1,4 @@
-"""The four parts of the paper's equation 8. Each uses the labels that a row has."""
+"""The parts of the paper's equation 8, and one for the hand's side. Each uses the labels that a row has."""
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +8,7 @@ from barehand_models import heatmaps
 from barehand_models.five_lenet.canonical import Joints, Rotation, to_canonical
 from barehand_models.five_lenet.network import STRIDE, Estimate, FiveLENet, Maps, Sizes
 from barehand_models.geometry.skeleton import LITTLE_MCP, MIDDLE_MCP, MIDDLE_PIP, WRIST
+from barehand_models.pose import side_loss
 from barehand_models.task import Batch, masked_mean
 
 FRAME_JOINTS = [WRIST, MIDDLE_MCP, MIDDLE_PIP, LITTLE_MCP]
@@ -32,6 +33,7 @@ def loss_parts(network: FiveLENet, found: Estimate, batch: Batch) -> dict[str, T
     group_poses = [pose_loss(pose, joints) for pose, joints in zip(found.group_poses, groups, strict=True)]
     return {
         "mask": _mask_loss(found.mask_logits, batch),
+        "side": side_loss(found.right_logits, batch),
         "hand_2d": _stages_loss(found.hand_stages, targets, has_uv, sizes),
         "fingers_2d": torch.stack(group_maps).mean(),
         "fingers_3d": torch.stack(group_poses).mean(),

@@ -111,6 +111,7 @@ class Estimate(NamedTuple):
     group_stages: list[list[Maps]]
     group_poses: list[tuple[Joints, Rotation]]
     pose: tuple[Joints, Rotation]
+    right_logits: Float[Tensor, " batch"]
 
 
 class FiveLENet(nn.Module):
@@ -124,11 +125,16 @@ class FiveLENet(nn.Module):
         self.groups = nn.ModuleList(FingerGroup(len(joints), sizes) for joints in groups)
         fused = len(groups) * sizes.head_width + 2 * JOINT_COUNT
         self.fusion = Head3D(fused, 2 * sizes.head_width, JOINT_COUNT, dropout=0.2)
+        self.side = nn.Sequential(
+            nn.Linear(sizes.features + 2 * JOINT_COUNT, sizes.head_width),
+            nn.ReLU(),
+            nn.Linear(sizes.head_width, 1),
+        )
         self.register_buffer("bone_mm", torch.tensor(45.0))
 
     def estimate(self, image: Images, right: Tensor) -> Estimate:
         features = self.encoder(image)
-        mask_logits = self.mask(features)
+        mask_logits, overview = self.mask(features), features.mean((2, 3)).float()
         features = torch.cat([features, mask_logits.sigmoid()], dim=1)
         hand_stages, hand_maps = self.hand(features)
         features = torch.cat([features, hand_maps], dim=1)
@@ -146,19 +152,25 @@ class FiveLENet(nn.Module):
             fused.append(hidden)
         with torch.autocast(image.device.type, enabled=False):
             _, canonical, rotation = self.fusion(torch.cat(fused, dim=1), right)
-        return Estimate(mask_logits, hand_stages, hand_maps, group_stages, group_poses, (canonical, rotation))
+            right_logits = self.side(torch.cat([overview, fused[0]], dim=1))[:, 0]
+        return Estimate(
+            mask_logits,
+            hand_stages,
+            hand_maps,
+            group_stages,
+            group_poses,
+            (canonical, rotation),
+            right_logits,
+        )
 
-    def forward(self, image: Images, ray: Tensor, right: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, image: Images, ray: Tensor, right: Tensor) -> tuple[Tensor, ...]:
         """The ray is not used, and the scale is the training hands' mean."""
         found = self.estimate(image, right)
         shares = as_shares(found.hand_maps)
         with torch.autocast(image.device.type, enabled=False):
             joints_mm = from_canonical(*found.pose, right) * self.bone_mm
-        return (
-            heatmaps.integral(shares),
-            joints_mm,
-            heatmaps.sharpness(shares, self.sizes.sigma_cells / 2**0.5),
-        )
+        confidence = heatmaps.sharpness(shares, self.sizes.sigma_cells / 2**0.5)
+        return heatmaps.integral(shares), joints_mm, confidence, found.right_logits.sigmoid()
 
 
 def _positions(maps: Maps) -> Float[Tensor, "batch coordinates"]:

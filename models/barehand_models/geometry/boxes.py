@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-FOUND_SCORE = 0.3  # a locator's score from which a box counts as a hand
+FOUND_SCORE = 0.45  # a locator's score from which a box counts as a hand
 SAME_HAND_OVERLAP = 0.4
 
 
@@ -26,7 +26,9 @@ def match(first: np.ndarray, second: np.ndarray, least: float = SAME_HAND_OVERLA
     return pairs
 
 
-def found_hands(candidates: Float[np.ndarray, "candidates 5"]) -> Float[np.ndarray, "hands 5"]:
+def found_hands(
+    candidates: Float[np.ndarray, "candidates 5"], least: float = FOUND_SCORE
+) -> Float[np.ndarray, "hands 5"]:
     """The locator's candidates (box, right, score; best first) that are hands, less repeats of one hand."""
-    hands = candidates[candidates[:, 4] >= FOUND_SCORE]
+    hands = candidates[candidates[:, 4] >= least]
     return hands[~np.tril(overlap(hands, hands) > 0.5, k=-1).any(axis=1)]

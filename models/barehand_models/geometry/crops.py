@@ -17,10 +17,9 @@ def hand_box(joints_px: Float[np.ndarray, "*batch joints 2"]) -> Float[np.ndarra
     return np.concatenate([(low + high) / 2, (high - low).max(axis=-1, keepdims=True)], axis=-1)
 
 
-def crop_around(box: Float[np.ndarray, " 3"], margin: float, size: int, turn_rad: float = 0.0) -> Affine:
-    cos, sin = np.cos(turn_rad), np.sin(turn_rad)
-    linear = size / (box[2] * margin) * np.array([[cos, -sin], [sin, cos]])
-    return np.column_stack([linear, (size - 1) / 2 - linear @ box[:2]])
+def crop_around(box: Float[np.ndarray, " 3"], margin: float, size: int) -> Affine:
+    scale = size / (box[2] * margin)
+    return np.column_stack([scale * np.eye(2), (size - 1) / 2 - scale * box[:2]])
 
 
 def shrink_to(width: int, height: int, long_side: int) -> tuple[Affine, tuple[int, int]]:

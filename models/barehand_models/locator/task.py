@@ -35,7 +35,7 @@ class SceneWindows:
         if rng is not None:
             # Whole quarter turns keep a box around the hand square to the image.
             quarters = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), rng.choice([0, 0, 0, 1, 2, 2, 3]))
-            linear = linear @ quarters @ random_turn(rng, 10, mirror=True) * np.exp(rng.uniform(-0.5, 0.4))
+            linear = linear @ quarters @ random_turn(rng, 10, mirror=True) * np.exp(rng.uniform(-0.6, 0.35))
             size, centre = self.window_px, stored * rng.uniform(0.25, 0.75, 2)
             if len(hands) and rng.random() < 0.7:
                 centre = rng.choice(hands)[:2] + np.linalg.solve(linear, rng.uniform(-0.35, 0.35, 2) * size)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from barehand_models import heatmaps
+from barehand_models.geometry.skeleton import BONES
 from barehand_models.pianet.network import DEPTH_SPAN_MM, TYPICAL_CROP_MM, Estimate
 from barehand_models.task import Batch, masked_mean
 
@@ -13,6 +14,13 @@ def joint_loss(found: Estimate, batch: Batch) -> Tensor:
     in_space = masked_mean((found.joints_mm - batch["joints_mm"]).norm(dim=-1), batch["has_mm"])
     in_crop = masked_mean((found.uv - batch["uv"]).norm(dim=-1), batch["has_uv"]) * TYPICAL_CROP_MM
     return (in_space + in_crop) / 10
+
+
+def bone_loss(found: Estimate, batch: Batch) -> Tensor:
+    """In centimetres. An angle is a difference of nearby joints, which the joint loss hardly sees."""
+    errors, (starts, ends) = found.joints_mm - batch["joints_mm"], BONES.T.tolist()
+    labelled = batch["has_mm"][:, starts] & batch["has_mm"][:, ends]
+    return masked_mean((errors[:, ends] - errors[:, starts]).norm(dim=-1), labelled) / 10
 
 
 def heatmap_loss(found: Estimate, batch: Batch, sigma_cells: float, kind: heatmaps.HeatmapLoss) -> Tensor:

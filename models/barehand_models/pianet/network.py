@@ -19,6 +19,7 @@ class Estimate(NamedTuple):
     maps: Float[Tensor, "batch 21 rows columns"]
     uv: Float[Tensor, "batch 21 2"]
     joints_mm: Float[Tensor, "batch 21 3"]
+    right_logits: Float[Tensor, " batch"]
 
 
 def lift(
@@ -40,6 +41,7 @@ class PiaNet(nn.Module):
         self.context = nn.Sequential(nn.Linear(width + 3, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
         self.head = nn.Sequential(conv_block(width, width), nn.Conv2d(width, JOINT_COUNT * depth_cells, 1))
         self.log_crop_size = nn.Linear(width, 1)
+        self.side = nn.Linear(width, 1)
         nn.init.zeros_(self.log_crop_size.weight)
 
     def estimate(self, image: Images, ray: Float[Tensor, "batch 3"]) -> Estimate:
@@ -53,9 +55,16 @@ class PiaNet(nn.Module):
         maps = volumes.sum(2)
         uv, depth_mm = heatmaps.integral(maps), DEPTH_SPAN_MM * heatmaps.expectation(volumes.sum((3, 4)))
         crop_mm = TYPICAL_CROP_MM * (0.2 * self.log_crop_size(context)[:, 0].float()).exp()
-        return Estimate(log_volumes, maps, uv, lift(uv, depth_mm, crop_mm, ray))
+        return Estimate(
+            log_volumes, maps, uv, lift(uv, depth_mm, crop_mm, ray), self.side(context)[:, 0].float()
+        )
 
-    def forward(self, image: Images, ray: Tensor, right: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, image: Images, ray: Tensor, right: Tensor) -> tuple[Tensor, ...]:
         """The side is not used: the network tells it from the image."""
         found = self.estimate(image, ray)
-        return found.uv, found.joints_mm, heatmaps.sharpness(found.maps, self.sigma_cells)
+        return (
+            found.uv,
+            found.joints_mm,
+            heatmaps.sharpness(found.maps, self.sigma_cells),
+            found.right_logits.sigmoid(),
+        )

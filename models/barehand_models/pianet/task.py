@@ -9,12 +9,12 @@ from torch import Tensor
 from barehand_models.augment import random_colour
 from barehand_models.encoder import Encoder
 from barehand_models.heatmaps import HeatmapLoss
-from barehand_models.pianet.loss import heatmap_loss, joint_loss
+from barehand_models.pianet.loss import bone_loss, heatmap_loss, joint_loss
 from barehand_models.pianet.network import PiaNet
 from barehand_models.piasim.network import PiaSim, keystroke_loss
 from barehand_models.piasim.task import PiaSimTask
 from barehand_models.piasim.windows import Windows
-from barehand_models.pose import HandCrops, PoseTask
+from barehand_models.pose import HandCrops, PoseTask, side_loss
 from barehand_models.task import Batch, Example, Examples, Rows, masked_mean
 
 
@@ -44,6 +44,7 @@ class PiaNetTask(PoseTask):
         sigma_cells: float,
         heatmap_loss: HeatmapLoss,
         joint_weight: float,
+        bone_weight: float,
         heatmap_weight: float,
         keystroke_weight: float,
         turn_deg: float,
@@ -54,7 +55,12 @@ class PiaNetTask(PoseTask):
         encoder = Encoder(backbone, pretrained, width, stride, deepest_stride)
         self.network = PiaNet(encoder, width, depth_cells, sigma_cells)
         self.heatmap_loss = heatmap_loss
-        self.weights = {"joints": joint_weight, "heatmaps": heatmap_weight, "keystrokes": keystroke_weight}
+        self.weights = {
+            "joints": joint_weight,
+            "bones": bone_weight,
+            "heatmaps": heatmap_weight,
+            "keystrokes": keystroke_weight,
+        }
         self.piasim = None if piasim is None else piasim.network.requires_grad_(False)
         self.keystrokes = None if piasim is None else piasim.keystrokes
 
@@ -67,13 +73,15 @@ class PiaNetTask(PoseTask):
         with torch.autocast(found.uv.device.type, enabled=False):
             parts = {
                 "joints": joint_loss(found, batch),
+                "bones": bone_loss(found, batch),
+                "side": side_loss(found.right_logits, batch),
                 "heatmaps": heatmap_loss(found, batch, self.network.sigma_cells, self.heatmap_loss),
             }
             if self.piasim is not None:
                 losses = keystroke_loss(self.piasim(window_ending_in(found.joints_mm, batch)), batch["keys"])
                 parts["keystrokes"] = masked_mean(losses, batch["has_window"])
         return {
-            "loss": torch.stack([self.weights[name] * part for name, part in parts.items()]).sum(),
+            "loss": torch.stack([self.weights.get(name, 1.0) * part for name, part in parts.items()]).sum(),
             **parts,
         }
 

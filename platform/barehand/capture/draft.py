@@ -118,7 +118,10 @@ def _draft(video: Path, found: dict[str, list[Path]], root: Path, drafts: Drafts
     )
     named = files.get("markers", video).stem if rivals == 1 else video.stem
     named += " take" * (video.with_name(named) == video)
-    folder = video.parent if alone and not is_raw_folder(video.parent) else video.with_name(named)
+    # So does `anna/Take 1`, beside which a `Take 2` is to be expected.
+    one_of_a_series = any(map(str.isdigit, named)) and not any(map(str.isdigit, video.parent.name))
+    in_place = alone and not one_of_a_series and not is_raw_folder(video.parent)
+    folder = video.parent if in_place else video.with_name(named)
     if settings_file(folder, TAKE_FILE) or folder.is_file():
         drafts.passed_over.append(f"{video}: {folder} is already taken")
         return None

@@ -7,6 +7,7 @@ def report() -> None:
     from barehand.reports.summary import print_results
 
     page = barehand.report()
-    if (metrics := page.with_name("metrics.json")).exists():
+    metrics = page.with_name("metrics.json")
+    if metrics.exists() and (barehand.Project().checks / "labels.passed").exists():
         print_results(read_json(metrics))
     print(f"The report is {page}")

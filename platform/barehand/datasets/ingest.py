@@ -6,11 +6,13 @@ from pathlib import Path
 
 from barehand.capture.pipeline import label_take
 from barehand.capture.take import Take
+from barehand.capture.video import probe
 from barehand.datasets.label_folder import INDEX, QUALITY, ROWS
 from barehand.datasets.splits import assign_splits, subject_key, within_subject
 from barehand.datasets.table import write_samples
 from barehand.datasets.take_rows import kept_frames, take_rows
 from barehand.datasets.takes import project_takes, splits_file
+from barehand.datasets.validate import check_takes, failures
 from barehand.errors import InputError, InputErrors
 from barehand.files import atomic_folder, digest, link_tree, remembered_digest, write_json
 from barehand.project.fingerprint import fingerprint
@@ -43,7 +45,7 @@ def ingest(project: Project | None = None) -> dict[str, int]:
     cache, code = project.state / "labels", fingerprint(__name__)
     jobs = []
     for take in marked:
-        files = [remembered_digest(file, project.state / "digests") for file in take.files]
+        files = [remembered_digest(file, project.digests) for file in take.files]
         settings = project.params.ingest.model_copy(update={"leave_out": None})
         described = splits.get(take.name), not project.has_own_takes
         key = digest(code, take.name, files, described, settings.model_dump())
@@ -51,7 +53,10 @@ def ingest(project: Project | None = None) -> dict[str, int]:
 
     new = [job for job in jobs if not job.folder.exists()]
     faults += [fault for fault in in_parallel(_label, new, "Labelling takes") if fault]
+    faults += [fault for take in takes if take.bare and (fault := _unreadable(take))]
     if faults:
+        labelled = {job.take.name: job.folder for job in jobs if job.folder.exists()}
+        faults += failures(check_takes(labelled, project.params.checks))
         raise InputErrors(faults, "To go on without a take, name it under `ingest.leave_out` in params.yaml.")
     with atomic_folder(project.labels) as folder:
         for job in jobs:
@@ -61,6 +66,14 @@ def ingest(project: Project | None = None) -> dict[str, int]:
     for stale in set(cache.iterdir()) - {job.folder for job in jobs}:
         shutil.rmtree(stale)
     return {"labelled": len(new), "unchanged": len(jobs) - len(new), "bare": len(takes) - len(marked)}
+
+
+def _unreadable(take: Take) -> InputError | None:
+    try:
+        probe(take.video)
+    except InputError as fault:
+        return fault
+    return None
 
 
 def _label(job: _Job) -> InputError | None:

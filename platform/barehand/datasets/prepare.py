@@ -13,9 +13,9 @@ from barehand.project.tracking import track_inputs
 def prepare(project: Project | None = None) -> list[Path]:
     """Version new takes and sets, give new subjects a split, and stamp the stages. Returns what was new."""
     project = project or Project()
-    if project.has_own_takes:
-        takes, faults = project_takes(project)
-        if not faults:  # ingest reports them, together with all that it finds itself
-            assign_splits([take for take in takes if not take.bare], project.splits)
-    write_stamps(project)
+    takes, faults = project_takes(project) if project.has_own_takes else ([], [])
+    # Ingest reports the faults, together with all that it finds itself.
+    assign_splits([take for take in takes if not take.bare], project.splits, store=not faults)
+    files = {file.resolve() for take in takes for file in take.files}
+    write_stamps(project, sorted(file for file in files if not file.is_relative_to(project.raw.resolve())))
     return track_inputs(project, find_takes(project.raw))

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
-from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from barehand.project.params import Checks
 
@@ -123,6 +121,9 @@ def run_suite(measures: dict[str, dict[str, float]], checks: Sequence[Check]) ->
     """A result for each named thing and check. A measure that could not be taken fails."""
     if not measures:
         return []
+    import great_expectations as gx  # takes seconds, which ingest's workers need not spend
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
     frame = pd.DataFrame.from_dict(measures, orient="index", dtype=float).reset_index(names="name")
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)

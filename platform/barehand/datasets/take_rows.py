@@ -37,10 +37,13 @@ def take_rows(labels: TakeLabels, settings: Ingest, split: Split | None, **colum
         turn = labels.piano_from_world[:, :3] @ camera.rotation.T
         piano = np.column_stack([turn, labels.piano_from_world[:, 3] - turn @ camera.translation_mm])
 
+    # A take that is cut in time is cut by its labelled frames: the video may outlast the markers.
+    labelled = np.any([np.isfinite(joints).any(axis=(1, 2)) for joints in joints_px.values()], axis=0)
+    shares_done = (np.cumsum(labelled) - labelled) / max(labelled.sum(), 1)
     next_scene_s = -np.inf
     for row, frame in enumerate(frames):
         shared = columns | {
-            "split": split or split_in_time(row / len(frames)),
+            "split": split or split_in_time(shares_done[row]),
             "frame": int(frame),
             "frame_size": np.array(camera.size),
             "time_s": float(labels.times_s[frame]),

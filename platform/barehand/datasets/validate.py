@@ -1,6 +1,7 @@
 """The validate stages, which stop the pipeline before it trains on bad data."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from barehand.datasets.table import SampleTable, count_rows
 from barehand.errors import InputError, InputErrors
 from barehand.files import read_json, write_json, write_text
 from barehand.project.layout import Project
+from barehand.project.params import Checks
 from barehand_models.sample import SPLITS
 
 Results = list[dict[str, Any]]
@@ -20,42 +22,53 @@ Results = list[dict[str, Any]]
 def validate(tables: Literal["labels", "cleaned"], project: Project | None = None) -> Results:
     """Check the tables, write the results to `data/checks`, and raise with every failure."""
     project = project or Project()
-    results = _check_takes(project) + _check_sets(project) if tables == "labels" else _check_cleaned(project)
+    if tables == "labels":
+        takes = {take: project.labels / take for take in read_index(project)["takes"]}
+        results = check_takes(takes, project.params.checks) + _check_splits(project) + _check_sets(project)
+    else:
+        results = _check_cleaned(project)
     write_json(project.checks / f"{tables}.json", results)
     # Training depends on this file, whose content is fixed, so that new limits alone retrain nothing.
     passed = project.checks / f"{tables}.passed"
     passed.unlink(missing_ok=True)
-    if failures := [result for result in results if not result["passed"]]:
-        advice = "In params.yaml, `ingest.leave_out` drops a take and `checks` holds the limits."
+    if faults := failures(results):
         raise InputErrors(
-            [InputError(each["name"], each["cause"], each["remedy"]) for each in failures], advice
+            faults, "In params.yaml, `ingest.leave_out` drops a take and `checks` holds the limits."
         )
     write_text(passed, "passed\n")
     return results
 
 
-def _check_takes(project: Project) -> Results:
-    index, measures = read_index(project), {}
+def failures(results: Results) -> list[InputError]:
+    return [InputError(each["name"], each["cause"], each["remedy"]) for each in results if not each["passed"]]
+
+
+def check_takes(folders: dict[str, Path], limits: Checks) -> Results:
+    measures = {}
+    for take, folder in folders.items():
+        hands = SampleTable.read(folder / ROWS, view="hand", pixels=False)
+        labelled = len(np.unique(hands.column("frame"))) / max(read_json(folder / QUALITY)["kept_frames"], 1)
+        measures[f"take {take}"] = (
+            label_measures(hands) | motion_measures(hands) | {"labelled_share": labelled}
+        )
+    return suites.run_suite(measures, suites.take_checks(limits))
+
+
+def _check_splits(project: Project) -> Results:
+    index, subjects = read_index(project), defaultdict(list)
     rows: Counter[str] = Counter()
-    subjects = defaultdict(list)
     for take in index["takes"]:
         hands = SampleTable.read(project.labels / take / ROWS, view="hand", pixels=False)
-        quality = read_json(project.labels / take / QUALITY)
-        labelled = {"labelled_share": len(np.unique(hands.column("frame"))) / max(quality["kept_frames"], 1)}
-        measures[f"take {take}"] = label_measures(hands) | motion_measures(hands) | labelled
         rows.update(hands.column("split"))
-        for subject, split in set(zip(hands.column("subject"), hands.column("split"), strict=True)):
+        for subject, split in sorted(set(zip(hands.column("subject"), hands.column("split"), strict=True))):
             subjects[subject].append((take, split))
     spread = {}
     for subject, takes in ({} if index["within_subject"] else subjects).items():
         splits = {split for _, split in takes}
         listed = f" ({', '.join(f'{take}: {split}' for take, split in takes)})" if len(splits) > 1 else ""
         spread[f"subject {subject}{listed}"] = {"splits": float(len(splits))}
-    return [
-        *suites.run_suite(measures, suites.take_checks(project.params.checks)),
-        *suites.run_suite({f"split {split}": {"rows": rows[split]} for split in SPLITS}, suites.SPLIT_CHECKS),
-        *suites.run_suite(spread, suites.SUBJECT_CHECKS),
-    ]
+    sizes = {f"split {split}": {"rows": float(rows[split])} for split in SPLITS}
+    return suites.run_suite(sizes, suites.SPLIT_CHECKS) + suites.run_suite(spread, suites.SUBJECT_CHECKS)
 
 
 def _check_sets(project: Project) -> Results:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from barehand.datasets.table import SampleTable
 from barehand.errors import InputError
 from barehand.evaluation import pictures, removing
 from barehand.evaluation.held_out import held_out
@@ -55,7 +56,8 @@ def evaluate(project: Project | None = None) -> dict[str, Figures]:
 def validation_scores(project: Project, name: str, folders: list[Path]) -> list[Scores]:
     """Versions of one model, on the same validation rows."""
     kind = read_card(folders[0])["facts"]["kind"]
-    data = _own(name, held_out(project, "val", "scene" if kind == "locator" else "hand"))
+    sets = held_out(project, "val", "scene" if kind == "locator" else "hand")
+    data = sets[_own(name, sets)]
     if kind == "pose":
         return [run_pose_model(folder, data, project).scores() for folder in folders]
     if kind == "locator":
@@ -63,18 +65,25 @@ def validation_scores(project: Project, name: str, folders: list[Path]) -> list[
     return [removing.removal_scores(GuidedRemover(folder), data) for folder in folders]
 
 
-def _own(name: str, sets: dict[str, Any]) -> Any:
-    if OWN_SET[name] not in sets:
-        raise InputError(
-            name, f"the {OWN_SET[name]} have no held-out rows to judge it on", "Add more of them"
-        )
-    return sets[OWN_SET[name]]
+def learnt_from_validation(project: Project, folder: Path) -> bool:
+    """Whether a model trained on frames that are now for validation, as when a third subject comes."""
+    last_trained = read_card(folder)["trained_takes"]
+    rows = SampleTable.read(project.labels, split="val", pixels=False)
+    takes, frames = rows.column("take"), rows.column("frame")
+    return any(frame <= last_trained.get(take, -1) for take, frame in zip(takes, frames, strict=True))
+
+
+def _own(name: str, sets: dict[str, Any]) -> str:
+    """A take gives the locator no scenes while one of its hands is lost; the renders then stand in."""
+    for key in (OWN_SET[name], "renders"):
+        if key in sets:
+            return key
+    raise InputError(name, "there are no held-out rows to judge it on", "Run `dvc repro`")
 
 
 def _headed(name: str, sets: dict[str, Figures]) -> Figures:
-    return _own(name, sets) | {
-        "other_sets": {key: each for key, each in sets.items() if key != OWN_SET[name]}
-    }
+    own = _own(name, sets)
+    return sets[own] | {"other_sets": {key: each for key, each in sets.items() if key != own}}
 
 
 def _pose_model(project: Project, name: str, frames: Path) -> tuple[Figures, np.ndarray]:
@@ -85,8 +94,13 @@ def _pose_model(project: Project, name: str, frames: Path) -> tuple[Figures, np.
     for key, result in results.items():
         (frames / f"{name}-{key}.jpg").write_bytes(encode_image(pictures.skeleton_sheet(result), 85))
     figures = _headed(name, {key: result.figures() for key, result in results.items()})
-    figures |= bare_take_figures(project, Tracker(folder, project.models / "locator"))
-    return figures, metrics.pck(_own(name, results).errors_mm, THRESHOLDS_MM)
+    if on_bare_takes := bare_take_figures(project, Tracker(folder, project.models / "locator")):
+        figures["bare_takes"] = {
+            "data": "real",
+            "judged_on": "your bare takes, of any subject",
+            **on_bare_takes,
+        }
+    return figures, metrics.pck(results[_own(name, results)].errors_mm, THRESHOLDS_MM)
 
 
 def _remover(project: Project, name: str, frames: Path) -> Figures:

@@ -42,7 +42,8 @@ def held_out(project: Project, split: Split, view: View) -> dict[str, HeldOut]:
 
     if project.has_own_takes:
         who = "within-subject" if read_index(project)["within_subject"] else "unseen subjects"
-        takes = stored(project.cleaned, f"your takes, frames with markers removed, {who}")
+        markers = "left on" if project.params.removal.method == "raw" else "removed"
+        takes = stored(project.cleaned, f"your takes, frames with markers {markers}, {who}")
     else:
         bare = _bare_frames(project, split)
         description = "piano takes, bare frames, unseen subjects"

@@ -48,5 +48,5 @@ def bare_take_figures(project: Project, tracker: Tracker) -> dict[str, float]:
             poses = [hand.joints_mm for hand in itertools.chain(*frames) if hand.side == side]
             if len(poses) > 1:
                 spreads.append(bone_lengths(np.stack(poses)).std(axis=0).mean())
-    figures = {"bare_detection_rate": detected, "bare_bone_spread_mm": spreads}
+    figures = {"detection_rate": detected, "bone_spread_mm": spreads}
     return {name: float(np.mean(values)) for name, values in figures.items() if values}

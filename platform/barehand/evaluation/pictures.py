@@ -9,7 +9,6 @@ from barehand.evaluation.poses import PoseResults
 from barehand.evaluation.removing import Pair
 from barehand.inference.drawing import draw_skeleton
 from barehand.inference.remover import Remover
-from barehand_models.codecs import decode_image
 from barehand_models.geometry import crops
 from barehand_models.geometry.crops import Image
 
@@ -32,11 +31,9 @@ def skeleton_sheet(results: PoseResults) -> Image:
     columns = []
     for index in spread(len(results.data.rows)):
         row = results.data.rows[index]
-        assert row.image is not None and row.joints_px is not None
+        assert row.joints_px is not None
         crop = crops.crop_around(crops.hand_box(row.joints_px), 1.4, TILE_PX)
-        tile = crops.warp(
-            decode_image(row.image), crops.compose(crop, crops.invert(row.crop)), (TILE_PX, TILE_PX)
-        )
+        tile = row.view_through(crop, TILE_PX)
         tiles = tile, tile.copy()
         for image, joints_px in zip(tiles, (row.joints_px, results.joints_px[index]), strict=True):
             draw_skeleton(image, crops.apply(crop, joints_px))

@@ -16,6 +16,7 @@ from barehand.project.layout import Project
 from barehand_models import metrics
 from barehand_models.codecs import decode_image
 from barehand_models.geometry import crops
+from barehand_models.geometry.angles import joint_angles
 from barehand_models.geometry.rays import assumed_intrinsics
 from barehand_models.geometry.skeleton import MIDDLE_MCP, MIDDLE_PIP, SIDES, bone_lengths, from_wrist
 
@@ -28,6 +29,7 @@ class PoseResults:
     data: HeldOut
     joints_px: np.ndarray
     joints_mm: np.ndarray
+    rightness: np.ndarray
     training: SampleTable  # where the mean pose comes from
     bone_mm: float | None  # the stored hand size of a model that has no scale of its own
 
@@ -51,12 +53,18 @@ class PoseResults:
         if not self.has_3d:
             return figures
         is_right, mean = rows.column("side") == "right", mean_pose(self.training, rows)
+        true_deg = joint_angles(self.true_mm, is_right)
+        # The mean of poses that face different ways is no hand at all, so angles are averaged as angles.
+        usual_deg = joint_angles(self.training.column("joints_mm"), self.training.column("side") == "right")
         epe_mean, epe_median = metrics.epe(self._end_point_errors())
         figures |= {
             "mpjpe_mm": float(np.nanmean(self.errors_mm)),
             "mean_pose_mpjpe_mm": float(np.nanmean(metrics.distances(mean, self.true_mm))),
-            "mpjae_deg": metrics.mpjae(self.joints_mm, self.true_mm, is_right),
-            "mean_pose_mpjae_deg": metrics.mpjae(mean, self.true_mm, is_right),
+            "mpjae_deg": metrics.mpjae(joint_angles(self.joints_mm, is_right), true_deg),
+            "mean_pose_mpjae_deg": metrics.mpjae(
+                np.ma.masked_invalid(usual_deg).mean(axis=0).filled(0), true_deg
+            ),
+            "side_accuracy": float(np.mean((self.rightness > 0.5) == is_right)),
             f"pck_{PCK_MM}mm": float(metrics.pck(self.errors_mm, np.array([PCK_MM]))[0]),
             "epe_mean_mm": epe_mean,
             "epe_median_mm": epe_median,
@@ -93,11 +101,11 @@ def run_pose_model(folder: Path, data: HeldOut, project: Project) -> PoseResults
     training = SampleTable.read(data.home, view="hand", split="train", pixels=False)
     if not training.has("joints_mm").any():  # a set that is only tested on
         training = SampleTable.read(project.cleaned, project.stills, view="hand", split="train", pixels=False)
-    joints_px, joints_mm = (
-        np.stack([pose.joints_px for pose in poses]),
-        np.stack([pose.joints_mm for pose in poses]),
-    )
-    return PoseResults(data, joints_px, joints_mm, training, model.facts.get("bone_mm"))
+    found = {
+        name: np.array([vars(pose)[name] for pose in poses])
+        for name in ("joints_px", "joints_mm", "rightness")
+    }
+    return PoseResults(data, training=training, bone_mm=model.facts.get("bone_mm"), **found)
 
 
 def mean_pose(training: SampleTable, rows: SampleTable, at_piano: bool = False) -> np.ndarray:

@@ -13,14 +13,16 @@ class Locator:
     def __init__(self, folder: Path) -> None:
         self._network = Network(folder, "locator")
 
-    def __call__(self, image: crops.Image) -> Float[np.ndarray, "hands 5"]:
+    def __call__(
+        self, image: crops.Image, least_score: float = boxes.FOUND_SCORE
+    ) -> Float[np.ndarray, "hands 5"]:
         """Each hand's box in pixels, the chance that it is a right hand, and its score; best first."""
         facts = self._network.facts
         view, (width, height) = crops.shrink_to(image.shape[1], image.shape[0], facts["input_px"])
         multiple = facts["multiple_px"]
         size = -(-width // multiple) * multiple, -(-height // multiple) * multiple
         (candidates,) = self._network(image=crops.warp(image, view, size)[None])
-        hands = boxes.found_hands(candidates[0]).astype(float)
+        hands = boxes.found_hands(candidates[0], least_score).astype(float)
         hands[:, :2] = crops.apply(crops.invert(view), hands[:, :2])
         hands[:, 2] /= crops.scale_of(view)
         return hands[((hands[:, :2] >= 0) & (hands[:, :2] < image.shape[1::-1])).all(axis=1)]

@@ -16,6 +16,7 @@ class Pose:
     joints_px: Float[np.ndarray, "21 2"]
     joints_mm: Float[np.ndarray, "21 3"]  # camera axes, from the wrist
     confidence: Float[np.ndarray, " 21"]
+    rightness: float  # the chance that it is a right hand, from the image alone
 
 
 class PoseModel:
@@ -35,10 +36,10 @@ class PoseModel:
         size = self.facts["input_px"]
         crop = crops.crop_around(box, crops.INPUT_MARGIN, size)
         from_image = crop if to_image is None else crops.compose(crop, crops.invert(to_image))
-        uv, joints_mm, confidence = self._network(
+        uv, joints_mm, confidence, rightness = self._network(
             image=crops.warp(image, from_image, (size, size))[None],
             ray=crop_ray(crop, size, intrinsics)[None],
             right=np.array([right], np.float32),
         )
         joints_px = crops.apply(crops.invert(crop), (uv[0] + 0.5) * size - 0.5)
-        return Pose(joints_px, joints_mm[0].astype(float), confidence[0].astype(float))
+        return Pose(joints_px, joints_mm[0].astype(float), confidence[0].astype(float), float(rightness[0]))

@@ -30,6 +30,7 @@ class Project:
         self.labels, self.cleaned = data / "samples/labels", data / "samples/cleaned"
         self.checks, self.models, self.reports = data / "checks", data / "models", data / "reports"
         self.state = found / ".barehand"  # logs, caches and checkpoints: safe to delete
+        self.digests = self.state / "digests"
 
     @cached_property
     def has_own_takes(self) -> bool:

@@ -114,6 +114,7 @@ class PiaNet(PoseModel):
     stride: Annotated[int, Field(ge=4, le=8, multiple_of=4)]
     depth_cells: PositiveInt
     joint_weight: NonNegativeFloat
+    bone_weight: NonNegativeFloat
     heatmap_weight: NonNegativeFloat
     keystroke_weight: NonNegativeFloat
 

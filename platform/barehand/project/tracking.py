@@ -1,5 +1,6 @@
 """Putting the user's takes and imported sets under DVC."""
 
+import mimetypes
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -21,8 +22,8 @@ def track_inputs(project: Project, takes: list[Path]) -> list[Path]:
     for folder in (project.raw, project.imported):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".keep").touch()  # DVC warns of an empty folder at every stage
-    around_takes = {parent for take in takes for parent in take.parents} - set(takes)
-    inputs = [*_units(project.raw, around_takes), *_entries(project.imported)]
+    around_takes = {parent for take in takes for parent in take.parents}
+    inputs = [*_units(project.raw, set(takes), around_takes), *_entries(project.imported)]
     new = [path for path in inputs if not _pointer(path).exists()]
     if new and (project.root / ".dvc").is_dir():
         run_dvc(project.root, "add", "--no-relink", *(str(path.relative_to(project.root)) for path in new))
@@ -37,10 +38,28 @@ def _entries(folder: Path) -> list[Path]:
     return [entry for entry in sorted(folder.iterdir()) if entry.name[0] != "." and entry.suffix != ".dvc"]
 
 
-def _units(folder: Path, around_takes: set[Path]) -> Iterator[Path]:
-    """Take folders whole, and what lies between them (shared calibrations, say) one entry at a time."""
+def _units(folder: Path, takes: set[Path], around_takes: set[Path]) -> Iterator[Path]:
+    """A take's folder or an image sequence whole, and all else file by file, as a take may yet join it."""
     for entry in _entries(folder):
-        if not _pointer(entry).exists() and (entry in around_takes or any(entry.rglob("*.dvc"))):
-            yield from _units(entry, around_takes)
-        elif entry.is_file() or any(entry.iterdir()):
+        if entry in around_takes and _pointer(entry).exists():
+            cause = "it covers a folder of takes, from which DVC would delete any new one"
+            raise InputError(
+                _pointer(entry),
+                cause,
+                "Run `dvc remove` on this file, which keeps the takes; each then gets its own",
+            )
+        if entry.is_symlink():  # DVC cannot version what lies outside the project
+            continue
+        if entry.is_file() or _pointer(entry).exists():
             yield entry
+        elif (
+            entry in around_takes or any(entry.rglob("*.dvc")) or not (entry in takes or _is_sequence(entry))
+        ):
+            yield from _units(entry, takes, around_takes)
+        else:
+            yield entry
+
+
+def _is_sequence(folder: Path) -> bool:
+    kinds = {(mimetypes.guess_type(file.name)[0] or "").partition("/")[0] for file in _entries(folder)}
+    return kinds == {"image"}

@@ -38,12 +38,12 @@ class Registry:
         models = self.client.search_registered_models(f"name = '{name}'")
         return {alias: int(number) for model in models for alias, number in model.aliases.items()}
 
-    def add(self, name: str) -> int:
+    def add(self, name: str, locator: Path) -> int:
         """Register `data/models/<name>`, with the locator if it needs one. Same content, same version."""
         card = read_card(self.project.models / name)
         parts = {".": self.project.models / name}
         if card["facts"]["kind"] == "pose":
-            parts[LOCATOR] = self.project.models / "locator"
+            parts[LOCATOR] = locator
         content = digest({place: folder / NETWORK for place, folder in parts.items()})
         for version in self.versions(name):
             if version.tags.get("content") == content:

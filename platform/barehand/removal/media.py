@@ -16,6 +16,8 @@ from barehand.errors import InputError
 from barehand.inference.media import list_media, refuse_to_overwrite, write_png
 from barehand.inference.remover import GuidedRemover, Markers
 from barehand.progress import progress
+from barehand.removal.shard import clean_frame
+from barehand_models.geometry.crops import Image
 
 _Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]
 _POSITIONS = TypeAdapter(
@@ -46,7 +48,7 @@ def clean_media(source: Path, output: Path, model: Path, positions: Path | None 
             write_png(target, remover(image, markers))
             written[target] = len(markers)
         else:
-            written[target] = _clean_video(file, target, remover, _Search(remover))
+            written[target] = _clean_video(file, target, _Search(remover))
     return written
 
 
@@ -77,40 +79,44 @@ def _read_positions(path: Path, files: list[Path]) -> dict[Path, Markers]:
 
 
 class _Search:
-    """Finds a video's markers, looking at every size only until it knows theirs."""
+    """Cleans frames that come with no positions, looking at every size only until it knows the markers'."""
 
     def __init__(self, remover: GuidedRemover) -> None:
         self.remover = remover
         self.radii_px: list[float] | None = None
 
-    def __call__(self, frame: Frame) -> Markers:
+    def __call__(self, frame: Frame) -> tuple[Image, int]:
         markers = self.remover.find(frame.image, self.radii_px)
         self.radii_px = [float(np.median(markers[:, 2]))] if len(markers) >= 8 else None
-        return markers
+        return self.remover(frame.image, markers), len(markers)
 
 
 def _clean_take(folder: Path, output: Path, remover: GuidedRemover) -> dict[Path, int]:
     take = load_take(folder, root_of(folder))
     if take.bare:
         raise InputError(folder, "this take has no markers", "Name one without `bare: true`")
-    target = output / f"{take.video.stem}.mp4"
+    target = output / f"{take.folder.name}.mp4"
     refuse_to_overwrite(list(take.files), [target])
-    markers = projected_markers(label_take(take), slice(None))
-    count = _clean_video(take.video, target, remover, lambda frame: markers[frame.index], take.video_rate_hz)
-    return {target: count}
+    labels, search = label_take(take), _Search(remover)
+    markers = projected_markers(labels, slice(None))
+
+    def clean(frame: Frame) -> tuple[Image, int]:
+        known = int(np.isfinite(markers[frame.index, :, 0]).sum())
+        if not known:  # the video outlasts the capture
+            return search(frame)
+        hands_px = [labels.camera.project(joints[frame.index]) for joints in labels.joints_mm.values()]
+        return clean_frame(frame.image, markers[frame.index], hands_px, remover), known
+
+    return {target: _clean_video(take.video, target, clean, take.video_rate_hz)}
 
 
 def _clean_video(
-    video: Path,
-    target: Path,
-    remover: GuidedRemover,
-    locate: Callable[[Frame], Markers],
-    rate_hz: float | None = None,
+    video: Path, target: Path, clean: Callable[[Frame], tuple[Image, int]], rate_hz: float | None = None
 ) -> int:
     info, most = probe(video), 0
     with VideoWriter(target, rate_hz=rate_hz or info.rate_hz, crf=16, sound_from=video) as writer:
         for frame in progress(read_frames(video), video.name, len(info.times_s)):
-            markers = locate(frame)
-            writer.write(remover(frame.image, markers), None if rate_hz else frame.time_s)
-            most = max(most, int(np.isfinite(markers[:, 0]).sum()))
+            cleaned, count = clean(frame)
+            writer.write(cleaned, None if rate_hz else frame.time_s)
+            most = max(most, count)
     return most

@@ -22,7 +22,7 @@ FRAMES_PER_SHARD = 600
 
 
 def clean_takes(project: Project | None = None) -> dict[str, int]:
-    """Write `data/samples/cleaned`. Shards that an interrupted run finished are not made again."""
+    """Write `data/samples/cleaned`. Shards that an earlier or interrupted run finished are reused."""
     project = project or Project()
     method, model, work = project.params.removal.method, project.models / "mrnet", project.state / "shards"
     read_card(model)
@@ -30,7 +30,7 @@ def clean_takes(project: Project | None = None) -> dict[str, int]:
     folders, shards = {}, []
     for name in read_index(project)["takes"]:
         take, labels = load_take(project.takes / name, project.takes), project.labels / name / ROWS
-        files = [remembered_digest(file, project.state / "digests") for file in take.files]
+        files = [remembered_digest(file, project.digests) for file in take.files]
         folders[name] = work / digest(remover, labels, files)
         for frames in stretches(probe(take.video)):
             shards.append(Shard(take.video, labels, frames, folders[name] / f"{frames.start:08}.parquet"))
@@ -40,7 +40,8 @@ def clean_takes(project: Project | None = None) -> dict[str, int]:
     with atomic_folder(project.cleaned) as cleaned:
         for name, folder in folders.items():
             link_tree(folder, cleaned / name)
-    shutil.rmtree(work)
+    for stale in set(work.iterdir()) - set(folders.values()):
+        shutil.rmtree(stale)
     return {"takes": len(folders), "shards": len(shards), "resumed": len(shards) - len(waiting)}
 
 
@@ -55,14 +56,13 @@ def stretches(video: VideoInfo) -> list[range]:
 
 def run_shards(shards: list[Shard], method: str, model: Path, state: Path) -> None:
     with ray_session(state) as resources:
-        numbers = ray.data.from_items(list(range(len(shards))), override_num_blocks=len(shards))
+        waiting = ray.data.from_items(shards, override_num_blocks=len(shards))
         actors = min(len(shards), int(resources["CPU"]))
-        done = numbers.map_batches(
+        done = waiting.map(
             ShardCleaner,
-            fn_constructor_args=(shards, method, model),
-            batch_size=1,
+            fn_constructor_args=(method, model),
             num_cpus=1,
-            compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1),
+            compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=2),
         )
         for _ in progress(done.iter_rows(), "Removing markers", len(shards)):
             pass

@@ -24,6 +24,8 @@ def report(project: Project | None = None) -> Path:
     project = project or Project()
     takes = [take_page(project, name) for name in progress(read_index(project)["takes"], "Drawing takes")]
     metrics, pck = _if_there(project.reports / "metrics.json"), project.reports / "pck.csv"
+    if not (project.checks / "labels.passed").exists():
+        metrics = {}  # they are of an earlier run, on other data
     checks = defaultdict(list)
     for file in sorted(project.checks.glob("*.json"), reverse=True):
         for result in read_json(file):

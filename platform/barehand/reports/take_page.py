@@ -31,13 +31,24 @@ def take_page(project: Project, name: str) -> dict[str, Any]:
     ]
     rows, video = {row.frame: row for row in shown}, load_take(project.takes / name, project.takes).video
     tiles = [_labelled_tile(frame.image, rows[frame.index]) for frame in read_chosen(video, rows)]
+    cleaned = [
+        each.view_through(_view(row), TILE_PX)
+        for row in rows.values()
+        for each in SampleTable.read(
+            *sorted((project.cleaned / name).glob("*.parquet")),
+            view="hand",
+            frames=range(row.frame, row.frame + 1),
+        )
+        if each.side == row.side
+    ]
+    strips = [np.hstack(strip) for strip in (tiles, cleaned) if len(strip) == len(tiles) > 0]
     markers = quality["capture"]["markers"]
     return {
         "name": name,
         "subject": quality["subject"],
         "splits": sorted(set(hands.column("split"))),
         "hands": len(hands),
-        "picture": data_uri(encode_image(np.hstack(tiles), 75), "jpeg") if tiles else None,
+        "picture": data_uri(encode_image(np.vstack(strips), 75), "jpeg") if strips else None,
         "gaps": {
             marker: _bars(gaps, markers["frames"]) for marker, gaps in markers["repair"]["gaps"].items()
         },
@@ -45,9 +56,14 @@ def take_page(project: Project, name: str) -> dict[str, Any]:
     }
 
 
+def _view(row: Sample) -> crops.Affine:
+    assert row.joints_px is not None
+    return crops.crop_around(crops.hand_box(row.joints_px), 1.3, TILE_PX)
+
+
 def _labelled_tile(image: crops.Image, row: Sample) -> crops.Image:
     assert row.joints_px is not None and row.markers_px is not None
-    crop = crops.crop_around(crops.hand_box(row.joints_px), 1.3, TILE_PX)
+    crop = _view(row)
     tile = crops.warp(image, crop, (TILE_PX, TILE_PX))
     draw_skeleton(tile, crops.apply(crop, row.joints_px), colour=(86, 180, 233))
     for marker in row.markers_px[np.isfinite(row.markers_px).all(axis=1)]:

@@ -58,10 +58,7 @@ def _start_embedded(home: Path) -> None:
     # Ray's head probes cloud metadata addresses unless it finds this file in its home folder.
     home.mkdir(exist_ok=True)
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    # By default an idle OpenMP thread spins so long that any other program slows training sixfold.
-    for_workers = {
-        "env_vars": {"HOME": str(Path.home()), "GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "10000")}
-    }
+    for_workers = {"env_vars": {"HOME": str(Path.home())}}
     with patch.dict(os.environ, HOME=str(home.resolve())):
         ray.init(
             "local",

@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import mlflow
 from filelock import FileLock
@@ -25,11 +27,27 @@ def connect(project: Project) -> tuple[mlflow.MlflowClient, str]:
     project.state.mkdir(exist_ok=True)
     with FileLock(project.state / "mlflow.lock"):  # two first opens of a database at once crash
         client = mlflow.MlflowClient(address)
-        if experiment := client.get_experiment_by_name(EXPERIMENT):
-            return client, experiment.experiment_id
         served = address.startswith(("http:", "https:"))
         artifacts = None if served else (project.root / "mlartifacts").as_uri()
-        return client, client.create_experiment(EXPERIMENT, artifacts)
+        experiment = client.get_experiment_by_name(EXPERIMENT)
+        if experiment is None:
+            return client, client.create_experiment(EXPERIMENT, artifacts)
+        if not server and experiment.artifact_location != artifacts:
+            _follow_move(project.root / "mlflow.db", experiment.artifact_location, str(artifacts))
+        return client, experiment.experiment_id
+
+
+def _follow_move(database: Path, old: str, new: str) -> None:
+    """MLflow stores absolute addresses and has no call to change them when a project's folder moves."""
+    addresses = [
+        ("experiments", "artifact_location"),
+        ("runs", "artifact_uri"),
+        ("model_versions", "source"),
+        ("model_versions", "storage_location"),
+    ]
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for table, column in addresses:
+            connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new))
 
 
 @contextmanager

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from barehand.datasets.table import SampleTable, table_files
 from barehand.project.layout import Project
 from barehand.project.params import Sources
@@ -15,7 +13,7 @@ from barehand_models.task import Task
 
 @dataclass(frozen=True)
 class Mix:
-    """The files of each source that has training rows, and the source's weight."""
+    """Each source's files, less an imported set's test file, and its weight."""
 
     files: dict[str, list[Path]]
     weights: dict[str, float]
@@ -23,7 +21,7 @@ class Mix:
     @classmethod
     def of(cls, project: Project, sources: Sources) -> "Mix":
         weights = {name: weight for name, weight in sources.model_dump().items() if weight > 0}
-        files = {name: [f for f in table_files(project.tables(name)) if _not_all_test(f)] for name in weights}
+        files = {name: [f for f in table_files(project.tables(name)) if f.stem != "test"] for name in weights}
         return cls({name: found for name, found in files.items() if found}, weights)
 
     def tables(self, task: Task, split: Split, pixels: bool = True) -> dict[str, SampleTable]:
@@ -35,7 +33,3 @@ class Mix:
 
     def sources(self, task: Task, split: Split) -> list[Source]:
         return [Source.of(task, rows, self.weights[name]) for name, rows in self.tables(task, split).items()]
-
-
-def _not_all_test(file: Path) -> bool:
-    return bool(set(pq.read_table(file, columns=["split"])["split"].unique().to_pylist()) - {"test"})

@@ -10,6 +10,7 @@ import torch
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
+from barehand.datasets.table import SampleTable
 from barehand.errors import InputError
 from barehand.files import atomic_folder, digest, write_json
 from barehand.inference.model_folder import HISTORY, SKIPPED, WEIGHTS
@@ -62,6 +63,7 @@ def train(name: str, project: Project | None = None) -> dict[str, float] | None:
     task.prepare(list(tables.values()))
     card["params"] = stamp(project, f"train-{name}")
     card["data"] = {source: digest(mix.files[source]) for source in tables}
+    card["trained_takes"] = _last_frames(tables["takes"]) if "takes" in tables else {}
 
     schedule = Schedule(
         section.steps, section.batch_size, section.learning_rate, section.weight_decay, seed=params.seed
@@ -79,6 +81,10 @@ def train(name: str, project: Project | None = None) -> dict[str, float] | None:
             write_json(folder / HISTORY, {"error_name": task.error_name, "checkpoints": state["history"]})
     shutil.rmtree(job.folder)
     return min(reversed(state["history"]), key=lambda row: row.get("val_error", 0))
+
+
+def _last_frames(rows: SampleTable) -> dict[str, int]:
+    return pd.Series(rows.column("frame")).groupby(rows.column("take")).max().to_dict()
 
 
 def _build(card: dict[str, Any], **teachers: Task) -> Task:

@@ -1,27 +1,27 @@
 # A first run that shows every step working, in under 20 minutes on two cores.
 studio:
-  train_subjects: 20
-  val_subjects: 2
-  test_subjects: 3
-  takes_per_subject: 2
+  train_subjects: 40
+  val_subjects: 4
+  test_subjects: 6
+  takes_per_subject: 1
   take_seconds: 3
   video_width: 960
 stills: {hands: 5000, scenes: 1200, crop_px: 160, scene_px: 256}
 ingest: {most_fps: 30, crop_px: 160, scene_px: 256, scenes_per_second: 5}
-mrnet: {steps: 3000, batch_size: 8}
-locator: {steps: 600, batch_size: 24, learning_rate: 0.002, input_px: 192, window_px: 96, width: 48}
+mrnet: {steps: 2500, batch_size: 8}
+locator: {steps: 800, batch_size: 24, learning_rate: 0.002, input_px: 192, window_px: 96, width: 48}
 piasim: {steps: 600, batch_size: 64}
 pianet:
-  sources: {renders: 0}
-  steps: 1500
+  sources: {renders: 0.15}
+  steps: 1800
   batch_size: 24
-  learning_rate: 0.002
+  learning_rate: 0.003
   deepest_stride: 16
   input_px: 96
   width: 64
   turn_deg: 25
 five_lenet:
-  steps: 700
+  steps: 1000
   batch_size: 32
   learning_rate: 0.002
   deepest_stride: 16
