@@ -17,7 +17,7 @@ def draw_skeleton(
     present = np.isfinite(joints_px).all(axis=1)
     if not present.any():
         return
-    thickness = 1 if colour else max(1, round(hand_box(joints_px)[2] / 80))
+    thickness = 1 if colour else int(np.clip(hand_box(joints_px)[2] / 45, 1, max(2, len(image) / 360)))
     points = np.round(16 * np.nan_to_num(joints_px).clip(-1e5, 1e5)).astype(int).tolist()
     for bone, (start, end) in enumerate(BONES):
         if present[start] and present[end]:

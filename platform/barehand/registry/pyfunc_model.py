@@ -19,14 +19,14 @@ BOX_COLUMNS = ["image", "u_px", "v_px", "side_px", "right", "confidence"]
 class BarehandModel(mlflow.pyfunc.PythonModel):  # type: ignore[name-defined]
     """From RGB images of one size: a row per joint, a row per hand, or the images without markers."""
 
-    _skip_type_hint_validation = True  # the version's signature checks the input
+    _skip_type_hint_validation = True  # MLflow reads hints as a schema; the version has a signature
 
     def load_context(self, context: Any) -> None:
         folder = Path(context.artifacts["model"])
         kinds = {"pose": Tracker, "locator": Locator, "remover": GuidedRemover}
         self.model = kinds[read_card(folder)["facts"]["kind"]](folder)
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         if isinstance(self.model, GuidedRemover):
             return np.stack([self.model(image, self.model.find(image)) for image in model_input])
         if isinstance(self.model, Locator):

@@ -83,8 +83,8 @@ class Registry:
 
     @staticmethod
     def _save_pyfunc(model: Path, target: Path) -> None:
-        # MLflow asks for type hints and an example, from which to infer the signature that is given here.
-        warnings.filterwarnings("ignore", "(?s).*(type hint|input example)")
+        # MLflow asks for an example, from which to infer the signature that is given here.
+        warnings.filterwarnings("ignore", "(?s).*input example")
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(Path(__file__).with_name("pyfunc_model.py")),

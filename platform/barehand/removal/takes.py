@@ -2,9 +2,10 @@
 
 import itertools
 import shutil
+import warnings
 from pathlib import Path
 
-from barehand.runtime.cluster import ray_session  # isort: split
+from barehand.runtime.cluster import is_embedded, ray_session  # isort: split
 
 import ray.data
 
@@ -58,10 +59,12 @@ def run_shards(shards: list[Shard], method: str, model: Path, state: Path) -> No
     with ray_session(state) as resources:
         waiting = ray.data.from_items(shards, override_num_blocks=len(shards))
         actors = min(len(shards), int(resources["CPU"]))
+        warnings.filterwarnings("ignore", "`ray_remote_args`")  # `max_restarts` has no other way in
         done = waiting.map(
             ShardCleaner,
             fn_constructor_args=(method, model),
             num_cpus=1,
+            max_restarts=0 if is_embedded() else -1,  # one machine loses an actor only for a lasting cause
             compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=2),
         )
         for _ in progress(done.iter_rows(), "Removing markers", len(shards)):

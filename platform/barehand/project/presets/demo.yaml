@@ -8,12 +8,12 @@ studio:
   video_width: 960
 stills: {hands: 5000, scenes: 1200, crop_px: 160, scene_px: 256}
 ingest: {most_fps: 30, crop_px: 160, scene_px: 256, scenes_per_second: 5}
-mrnet: {steps: 2500, batch_size: 8}
-locator: {steps: 800, batch_size: 24, learning_rate: 0.002, input_px: 192, window_px: 96, width: 48}
+mrnet: {steps: 2200, batch_size: 8}
+locator: {steps: 700, batch_size: 24, learning_rate: 0.002, input_px: 192, window_px: 96, width: 48}
 piasim: {steps: 600, batch_size: 64}
 pianet:
   sources: {renders: 0.15}
-  steps: 1800
+  steps: 1400
   batch_size: 24
   learning_rate: 0.003
   deepest_stride: 16
@@ -21,7 +21,7 @@ pianet:
   width: 64
   turn_deg: 25
 five_lenet:
-  steps: 1000
+  steps: 800
   batch_size: 32
   learning_rate: 0.002
   deepest_stride: 16
