@@ -111,3 +111,16 @@ def test_other_encodings_are_named(export, encoding):
     path.write_bytes(path.read_text("utf-8").encode(encoding))
     with pytest.raises(InputError, match="not UTF-8"):
         read_markers(path)
+
+
+def test_a_cropped_export_at_half_the_rate_keeps_the_captures_clock(tmp_path):
+    rows = "".join(f"{frame},1,2,3\n" for frame in range(241, 261, 2))
+    (tmp_path / "half.csv").write_text("Frame,a-X,a-Y,a-Z\n" + rows)
+    markers = read_markers(tmp_path / "half.csv", rate_hz=120, units="mm")
+    assert (len(markers.positions_mm), markers.start_s) == (10, 1)
+
+
+@pytest.mark.parametrize("before", ["\ufeff", "\n"])
+def test_a_bom_need_not_come_first(tmp_path, before):
+    (tmp_path / "twice.csv").write_text(before + "\ufeffa-X,a-Y,a-Z\n1,2,3\n", encoding="utf-8")
+    assert read_markers(tmp_path / "twice.csv", rate_hz=120, units="mm").names == ("a",)

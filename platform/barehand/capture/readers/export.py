@@ -21,6 +21,7 @@ class Export:
     units: str | None = None
     first_frame: int = 0
     counts_from: int = 1  # the number of a capture's first frame
+    frame_step: int = 1  # from one row's number to the next
     stated_frames: int | None = None
     clock_rate_hz: float | None = None  # from the time column, where there is one
     notes: tuple[str, ...] = ()

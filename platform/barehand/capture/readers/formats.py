@@ -34,7 +34,7 @@ def read_markers(path: Path, *, rate_hz: float | None = None, units: str | None 
         raise InputErrors(faults)
     assert export.units is not None and export.rate_hz is not None
     positions_mm = export.positions * MM_PER_UNIT[export.units]
-    start_s = max(0, export.first_frame - export.counts_from) / export.rate_hz
+    start_s = max(0, export.first_frame - export.counts_from) / export.frame_step / export.rate_hz
     return Markers(
         tuple(export.names),
         positions_mm,

@@ -27,7 +27,7 @@ class Sheet:
         if b"\0" in content[:1000]:
             raise InputError(path, "this is not UTF-8 text", "Export it again, or save it as CSV UTF-8")
         self.path, self.notes = path, list[str]()
-        self.all_lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
+        self.all_lines = content.replace(codecs.BOM_UTF8, b"").splitlines()
         self._ends_in_line = not content.endswith((b"\n", b"\r"))
         self.line_numbers = [
             number for number, line in enumerate(self.all_lines, 1) if not _NO_DATA.match(line)

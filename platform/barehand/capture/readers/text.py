@@ -158,7 +158,7 @@ def _table(
     clocks = [column for column in (frame, time) if column is not None]
     values = sheet.numbers(rows, clocks + [column for _, columns in tracks for column in columns], width)
     positions = values[:, len(clocks) :].reshape(len(values), len(tracks), 3)
-    places, first_frame = np.arange(len(values)), 0
+    places, first_frame, step = np.arange(len(values)), 0, 1
     if frame is not None:
         numbers = values[:, 0]
         if len(wrong := np.flatnonzero(~(np.diff(numbers, prepend=-np.inf) >= 1) | ~(abs(numbers) < 2**31))):
@@ -166,7 +166,8 @@ def _table(
             raise sheet.fault(rows[wrong[0]], cause, "Put the rows in order and delete repeated ones")
         # An export at a lower rate may keep the capture's numbers: 0, 2, 4.
         places, first_frame = (numbers - numbers[0]).astype(int), int(numbers[0])
-        places //= max(1, np.gcd.reduce(places))
+        step = max(1, int(np.gcd.reduce(places)))
+        places //= step
         if skipped := places[-1] + 1 - len(places):
             check_size(sheet.path, places[-1], len(tracks))
             sheet.notes.append(f"{skipped:,} frame numbers are skipped, and count as missing")
@@ -177,6 +178,7 @@ def _table(
         [name for name, _ in tracks],
         positions,
         first_frame=first_frame,
+        frame_step=step,
         clock_rate_hz=float(f"{places[-1] / span_s:.5g}")
         if span_s > 0.2
         else None,  # times may be rounded to 1 ms
