@@ -119,6 +119,25 @@ def test_a_set_that_misplaces_its_markers_is_refused(recitals):
         solve_take(recital.exact, replace(recital.marker_set, markers=wrong))
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "second", "place"),
+    [
+        ("paper-23", "R_index_3", "R_index_4", "index_nail"),
+        ("paper-23", "L_thumb_3", "L_thumb_4", "thumb_nail"),
+        ("paper-23", "R_middle_4", "R_ring_4", "ring_nail"),
+        ("paper-23", "L_wrist_radial", "L_wrist_ulnar", "wrist_ulnar"),
+        ("phalanx-19", "L_ring_middle", "L_ring_nail", "ring_nail"),
+        ("phalanx-19", "R_index_middle", "R_middle_middle", "index_middle"),
+        ("phalanx-19", "R_hand_radial", "R_hand_ulnar", "hand_ulnar"),
+    ],
+)
+def test_two_labels_exchanged_for_the_whole_take_are_refused(recitals, name, first, second, place):
+    exact = recitals[name].exact
+    names = tuple({first: second, second: first}.get(label, label) for label in exact.names)
+    with pytest.raises(InputError, match=f"`{place}`.* in each other's place"):
+        solve_take(replace(exact, names=names), recitals[name].marker_set)
+
+
 @pytest.mark.parametrize("flat", [True, False])
 def test_memory_grows_with_the_length_and_no_faster(recitals, flat):
     tracemalloc.start()

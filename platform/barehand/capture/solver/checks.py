@@ -1,5 +1,8 @@
 """Faults that would otherwise give joints that look plausible and are wrong."""
 
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+
 import numpy as np
 
 from barehand.capture.marker_set import NAIL
@@ -13,6 +16,7 @@ SPAN_MM = (50, 400)
 BENT_BACK_DEG = -10
 NAIL_HEIGHT_MM = (4, 24)  # of the skin; a fingertip is about 12 mm thick
 MAX_RESIDUAL_MM = 4
+DOUBLED_BACK_DEG, CROSSED_MM = 140, 5
 
 
 def check_hand(hand: MarkedHand, side: Side) -> None:
@@ -29,6 +33,10 @@ def check_hand(hand: MarkedHand, side: Side) -> None:
         )
     if _median(_curl_deg(hand, sample)) < BENT_BACK_DEG:
         raise _mirrored(MARKERS, side, "its fingers bend backwards")
+    for pair in _out_of_order(hand, sample):
+        first, second = (hand.places[marker].name for marker in pair)
+        cause = f"the {side} hand's `{first}` and `{second}` are in each other's place for most of the take"
+        raise InputError(MARKERS, cause, "Check their labels, and their places in the marker set")
 
 
 def check_flat_hand(hand: MarkedHand, flat: FlatHand, side: Side) -> None:
@@ -59,6 +67,28 @@ def _mirrored(where: str, side: Side, sign: str) -> InputError:
         "or left and right are exchanged",
         "Export in the capture system's own axes and state `up_axis`, and check the sides in the marker set",
     )
+
+
+def _out_of_order(hand: MarkedHand, markers: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Pairs that no hand holds that way round. Repair cannot see a swap that lasts the whole take."""
+    palm = _centre(markers[:, hand.on_palm & (hand.finger < 0)])
+    for finger in range(5):
+        chain = hand.chain(finger)
+        # The thumb starts beside the palm's markers, or behind them.
+        root = palm if finger else np.full_like(palm, np.nan)
+        bones = unit(np.diff(markers[:, chain], axis=1, prepend=root[:, None]))
+        for pair, cosines in zip(pairwise(chain), np.vecdot(bones[:, :-1], bones[:, 1:]).T, strict=True):
+            if _median(cosines) < np.cos(np.radians(DOUBLED_BACK_DEG)):
+                yield pair
+    abreast = [(hand.at(f"{part}_radial"), hand.at(f"{part}_ulnar")) for part in ("wrist", "hand")]
+    fingers = sorted(np.flatnonzero(hand.finger > 0).tolist(), key=lambda marker: hand.finger[marker])
+    abreast += [(a, b) for a, b in combinations(fingers, 2) if hand.along[a] == hand.along[b]]
+    radial = _radial(hand, markers)
+    for inner, outer in abreast:
+        if inner is None or outer is None:
+            continue
+        if _median(np.vecdot(markers[:, inner] - markers[:, outer], radial)) < -CROSSED_MM:
+            yield inner, outer
 
 
 def _curl_deg(hand: MarkedHand, markers: np.ndarray) -> np.ndarray:
