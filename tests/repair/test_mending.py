@@ -68,6 +68,25 @@ def test_a_label_that_jumps_to_its_neighbour_is_given_back(wave):
     assert error_mm(repaired, take).max() < 1
 
 
+@pytest.mark.parametrize("swapped", [np.s_[:180], np.s_[20:430], np.s_[300:600], np.s_[700:]])
+@pytest.mark.parametrize("neighbour", [B3, C3 - 1])
+def test_a_seldom_seen_label_does_not_keep_its_neighbours_samples(wave, swapped, neighbour):
+    take = wave()
+    take.positions_mm[np.r_[:70, 120:620, 680:960], C3] = np.nan
+    faulty = take.positions_mm.copy()
+    faulty[swapped, [neighbour, C3]] = faulty[swapped, [C3, neighbour]]
+    seen = np.isfinite(take.positions_mm[..., 0])
+    assert same(mended(take, faulty).markers.positions_mm, take.positions_mm)[seen].all()
+
+
+@pytest.mark.parametrize(("swapped", "notes"), [(np.s_[100:300], 0), (np.s_[:500], 1), (np.s_[150:800], 1)])
+def test_a_swap_so_long_that_either_naming_may_be_right_gets_a_note(wave, swapped, notes):
+    take = wave()
+    faulty = take.positions_mm.copy()
+    faulty[swapped, [B3, C3]] = faulty[swapped, [C3, B3]]
+    assert ["`B3` and `C3`" in note for note in mended(take, faulty).report["notes"]] == [True] * notes
+
+
 def test_a_ghost_under_a_label_is_rejected(wave):
     take = wave()
     faulty = take.positions_mm.copy()

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from barehand.capture.readers.formats import read_markers
 from barehand.capture.repair.faults import same
 from barehand.capture.repair.file import repair_file, repair_markers
+from barehand.capture.repair.report import summary
 from barehand.capture.trc import write_trc
 from barehand.cli.repair import repair
 from barehand.errors import InputError
@@ -52,6 +53,13 @@ def test_names_frames_and_empty_tracks_survive(wave, tmp_path):
     assert written.positions_mm == pytest.approx(take.positions_mm, abs=1e-5, nan_ok=True)
 
 
+def test_what_reading_trimmed_or_overruled_is_said(wave, tmp_path):
+    write_trc(tmp_path / "in.trc", wave(seconds=1))
+    (tmp_path / "in.trc").write_bytes((tmp_path / "in.trc").read_bytes()[:20_000])
+    said = summary(repair_file(tmp_path / "in.trc", tmp_path / "out.trc", rate_hz=100))
+    assert "the header promises 120 frames" in said and "is read at 100 Hz" in said
+
+
 @pytest.mark.parametrize(
     ("output", "cause"),
     [("in.trc", "overwritten"), ("link.trc", "overwritten"), ("out.c3d", "TRC"), ("in.trc/a.trc", "written")],
@@ -76,6 +84,18 @@ def test_faults_planted_in_the_guitar_takes(real_data, name):
     assert gaps["filled"] >= 0.99 * gaps["planted"]
     assert gaps["error"] < min(0.5 * gaps["filled"], gaps["spline"] / 3)
     assert labels["right"] >= max(0.995 * labels["wanted"], labels["greedy"])
+
+
+@pytest.mark.parametrize(
+    ("neighbour", "start", "stop"),
+    [("R-D2", 13, 549), ("R-D2", 0, 180), ("R-C1", 22, 436), ("R-E1", 1584, 1958)],
+)
+def test_swaps_with_the_guitarists_mostly_hidden_nail(real_data, neighbour, start, stop):
+    take = read_markers(real_data / "mocap/hands/guitar/Arpeggio.csv", rate_hz=120, units="mm")
+    pair, faulty = [take.names.index(name) for name in ("R-D1", neighbour)], take.positions_mm.copy()
+    faulty[start:stop, pair] = faulty[start:stop, pair[::-1]]
+    kept = same(repair_markers(replace(take, positions_mm=faulty))[0].positions_mm, take.positions_mm)
+    assert kept[np.isfinite(take.positions_mm[..., 0])].all()
 
 
 @pytest.mark.parametrize(

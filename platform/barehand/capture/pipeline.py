@@ -73,7 +73,8 @@ def _read(take: Take) -> Recordings:
     # A still pose needs no rate, and `units` describes the take's own file first.
     flat_export = read(read_export, take.flat_hand)
     flat_units = flat_export and (flat_export.units or take.units)
-    flat_hand = read(read_markers, flat_export and take.flat_hand, rate_hz=1, units=flat_units)
+    flat_rate_hz = flat_export and (flat_export.rate_hz or 1)
+    flat_hand = read(read_markers, flat_export and take.flat_hand, rate_hz=flat_rate_hz, units=flat_units)
     notes, key_depths = read(read_notes, take.midi), read(read_key_depths, take.key_depth)
     if faults:
         raise InputErrors(faults)
@@ -84,7 +85,7 @@ def _read(take: Take) -> Recordings:
 
 def _label(take: Take, read: Recordings) -> TakeLabels:
     solution = solve_take(read.markers, read.marker_set, read.flat_hand, take.table_height_mm, take.up_axis)
-    markers = replace(solution.markers, start_s=read.markers.start_s, notes=read.markers.notes)
+    markers = solution.markers
     piano_from_world, residual_mm = _piano(take, read.markers, solution)
     alignment = align(take, markers, read.marker_set, read.rig, read.video)
 
@@ -109,7 +110,10 @@ def _label(take: Take, read: Recordings) -> TakeLabels:
         else sum(bool(midi_s[0] <= n.start_s <= midi_s[-1]) for n in read.notes),
         key_depth_share=None if key_depth_mm is None else float(np.isfinite(key_depth_mm).any(1).mean()),
     )
-    file_notes = [f"{take.markers and take.markers.name}: {note}" for note in markers.notes]
+    file_notes = [
+        f"{take.markers and take.markers.name}: {note}" for note in solution.quality["repair"]["notes"]
+    ]
+    file_notes += [f"flat hand: {note}" for note in (read.flat_hand.notes if read.flat_hand else ())]
     file_notes += [f"key depth: {note}" for note in (read.key_depths.notes if read.key_depths else ())]
     quality = take_quality(take, markers, solution.quality, read.video, alignment, labelled, piano)
     quality["notes"][:0] = file_notes

@@ -106,3 +106,9 @@ def test_keyboard_points_from_another_world_are_refused(take):
     points = {key: (x, y, z + 1) for key, (x, y, z) in take.keyboard_points.items()}
     with pytest.raises(InputError, match="not over the keys"):
         label_take(take.model_copy(update={"keyboard_points": points}))
+
+
+def test_a_flat_hand_file_that_is_cut_short_says_so(take):
+    take.flat_hand.write_bytes(take.flat_hand.read_bytes()[:-2000])
+    (note,) = (note for note in label_take(take).quality["notes"] if note.startswith("flat hand"))
+    assert "the header promises" in note

@@ -1,5 +1,6 @@
 """Gives each piece of track its label. Undoing swaps and labelling fragments are the same search."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from barehand.capture.repair.search import Search
 MIN_SAMPLES = 3  # fewer say too little; such points are picked up when gaps are filled
 MAX_PASSES = 3
 PLAIN_JUMP = 4
+RUNS_ON_SPACINGS, UNDISPUTED_S = 0.3, 0.25
 ONE_SWAP_S = 0.5  # swapped stretches closer than this are judged together
 # Labels are checked at a take's start and go astray later, so a track's first label has extra votes.
 FIRST_LABEL_SHARE, LAST_LABEL_SHARE = 0.35, 0.15
@@ -41,17 +43,42 @@ def label_points(
         for frames in cut(points_mm[:, column], np.median(neighbours.spacing_mm), rate_hz)
         if len(frames) >= MIN_SAMPLES
     ]
+    neighbours = _undisputed(given, pieces, neighbours).neighbours()
     mostly_unlabelled = 2 * seen.sum() < sum(len(piece.frames) for piece in pieces)
     result = given
     # Each pass leaves more and cleaner frames, from which the next learns the distances.
     for number in range(MAX_PASSES):
         search = Search(pieces, given, neighbours, learn=mostly_unlabelled and number == 0)
         previous, result = result, search.run(_soundest_frame(given, neighbours))
+        # The search may follow two markers well under each other's names, which is no swap to undo.
+        named = _named_by_vote(result, labelled)
+        if not np.array_equal(named.source, result.source):
+            result, neighbours = named, named.neighbours()
         _undo_unfounded_swaps(result, labelled, neighbours)
         if np.array_equal(result.source, previous.source):
             break
         neighbours = result.neighbours()
-    return _named_by_vote(result, labelled)
+    return result
+
+
+def _undisputed(given: Labelling, pieces: list[Piece], neighbours: Neighbours) -> Labelling:
+    """Without the pieces that run on under another label, for each label that has enough others.
+
+    A label that is seldom seen may spend most of its samples on a neighbour, and would learn its distances.
+    """
+    labelled = [piece for piece in pieces if piece.label != UNLABELLED]
+    starting = defaultdict(list)
+    for piece in labelled:
+        starting[piece.frames[0]].append(piece)
+    source, reach_mm = given.source.copy(), RUNS_ON_SPACINGS * neighbours.spacing_mm
+    for piece in labelled:
+        last = piece.frames[-1]
+        for other in starting[last + 1]:
+            step = given.points_mm[last + 1, other.column] - given.points_mm[last, piece.column]
+            if other.label != piece.label and np.linalg.norm(step) < reach_mm[piece.label]:
+                source[piece.label, piece.frames] = source[other.label, other.frames] = -1
+    enough = (source >= 0).sum(axis=1, keepdims=True) >= UNDISPUTED_S * given.rate_hz
+    return replace(given, source=np.where(enough, source, given.source))
 
 
 def _named_by_vote(labelling: Labelling, labelled: Sequence[int]) -> Labelling:
@@ -87,7 +114,7 @@ def _undo_unfounded_swaps(labelling: Labelling, labelled: Sequence[int], neighbo
         for frames in np.split(
             swapped, np.flatnonzero(np.diff(swapped) > ONE_SWAP_S * labelling.rate_hz) + 1
         ):
-            if not len(frames) or _is_plain_jump(labelling, pair, frames):
+            if not len(frames) or _is_plain_jump(labelling, pair, frames, neighbours):
                 continue
             probes, kept = spread(frames, SAMPLE_FRAMES), source[np.ix_(pair, frames)]
             cost = _frame_costs(labelling, pair, probes, neighbours).sum()
@@ -96,12 +123,15 @@ def _undo_unfounded_swaps(labelling: Labelling, labelled: Sequence[int], neighbo
                 source[np.ix_(pair, frames)] = kept
 
 
-def _is_plain_jump(labelling: Labelling, pair: np.ndarray, frames: np.ndarray) -> bool:
+def _is_plain_jump(
+    labelling: Labelling, pair: np.ndarray, frames: np.ndarray, neighbours: Neighbours
+) -> bool:
     """Whether, at either end of `frames`, the two markers would otherwise leap to each other's place."""
     ends = np.clip([frames[0] - 1, frames[-1] + 1], 0, len(labelling.points_mm) - 1)
     outside, inside = labelling.at(pair, ends[:, None]), labelling.at(pair, frames[[0, -1], None])
-    step, leap = (np.linalg.norm(outside - at, axis=-1).sum(axis=1) for at in (inside, inside[:, ::-1]))
-    return bool(((ends != frames[[0, -1]]) & (PLAIN_JUMP * step < leap)).any())
+    step, leap = (np.linalg.norm(outside - at, axis=-1) for at in (inside, inside[:, ::-1]))
+    leap = np.where(np.isnan(leap), neighbours.spacing_mm[pair], leap)  # one of the two may be hidden
+    return bool(((ends != frames[[0, -1]]) & (np.nansum(leap - PLAIN_JUMP * step, axis=1) > 0)).any())
 
 
 def _frame_costs(

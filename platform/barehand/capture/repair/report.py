@@ -1,5 +1,6 @@
 """What a repair did, as plain JSON. Frames count from the take's first row, and a range excludes its stop."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import TypedDict
 
@@ -9,6 +10,8 @@ from jaxtyping import Bool, Int, UInt8
 from barehand.capture.markers import Markers
 from barehand.capture.repair.runs import runs
 from barehand_models.geometry.skeleton import FILLED, MISSING
+
+DOUBTFUL_SHARE = 1 / 3
 
 
 class Gap(TypedDict):
@@ -33,6 +36,7 @@ class RepairReport(TypedDict):
     spline_samples: int
     neighbour_samples: int
     missing_samples: int
+    notes: list[str]  # what reading had to trim or overrule, and what the repair is unsure of
 
 
 def describe(
@@ -69,11 +73,24 @@ def describe(
         spline_samples=int(((state == FILLED) & ~from_neighbours).sum()),
         neighbour_samples=int(((state == FILLED) & from_neighbours).sum()),
         missing_samples=int((state == MISSING).sum()),
+        notes=[*given.notes, *_doubts(swaps, dict(zip(labels, (source >= 0).sum(axis=0), strict=True)))],
     )
 
 
+def _doubts(swaps: list[Swap], measured: Mapping[str, int]) -> list[str]:
+    """Distances tell two markers apart, but only the labels that they mostly had can name them."""
+    swapped: Counter[tuple[str, ...]] = Counter()
+    for swap in swaps:
+        swapped[tuple(sorted([swap["marker"], swap["found_as"]]))] += swap["stop"] - swap["start"]
+    return [
+        f"`{first}` and `{second}` were swapped in {share:.0%} of their samples: check which is which"
+        for (first, second), samples in swapped.items()
+        if (share := samples / (measured[first] + measured[second])) > DOUBTFUL_SHARE
+    ]
+
+
 def summary(report: RepairReport) -> str:
-    """Counts of samples, and the markers that still have gaps."""
+    """Counts of samples, the markers that still have gaps, and the notes."""
     counts = {
         "moved back to their own marker": report["swapped_samples"],
         "taken from unlabelled tracks": report["labelled_samples"],
@@ -84,4 +101,5 @@ def summary(report: RepairReport) -> str:
     }
     text = "\n".join(["Samples:", *(f"{count:>11,}  {what}" for what, count in counts.items())])
     unfilled = [name for name, gaps in report["gaps"].items() if not all(gap["filled"] for gap in gaps)]
-    return text + (f", in {', '.join(unfilled)}" if unfilled else "")
+    text += f", in {', '.join(unfilled)}" if unfilled else ""
+    return "\n".join([text, *(f"Note: {note}" for note in report["notes"])])
