@@ -12,9 +12,9 @@ from scipy.spatial.distance import cdist
 
 from barehand.capture.markers import Markers
 from barehand.capture.readers.formats import read_markers
-from barehand.capture.repair.faults import same, with_gaps, with_swaps, without_labels
 from barehand.capture.repair.file import repair_markers
 from barehand.capture.repair.gaps import fill_by_spline
+from planted_faults import same, with_gaps, with_swaps, without_labels
 
 GREEDY_REACHES_MM = (5, 10, 20, 40, np.inf)
 

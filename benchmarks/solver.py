@@ -18,7 +18,6 @@ import typer
 from barehand.capture.marker_set import load_marker_set
 from barehand.capture.markers import Markers
 from barehand.capture.readers.formats import read_markers
-from barehand.capture.repair.faults import with_gaps, with_swaps
 from barehand.capture.solver.solve import solve_take
 from barehand.capture.trc import write_trc
 from barehand.studio.hand import make_hands
@@ -28,6 +27,7 @@ from barehand.studio.markers import flat_pose
 from barehand.studio.music import improvise
 from barehand.studio.pianist import perform
 from barehand_models.geometry.skeleton import SIDES
+from planted_faults import with_gaps, with_swaps
 
 NOISE_MM = 0.15
 app = typer.Typer()

@@ -6,10 +6,10 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 from barehand.capture.markers import Markers
-from barehand.capture.repair.faults import same, with_gaps, with_swaps, without_labels
 from barehand.capture.repair.file import repair_markers
 from barehand.capture.repair.mend import mend
 from barehand_models.geometry.skeleton import FILLED, MEASURED, MISSING
+from planted_faults import same, with_gaps, with_swaps, without_labels
 
 pytestmark = pytest.mark.filterwarnings("error")
 B1, B3, C1, C3 = 4, 6, 7, 9

@@ -8,12 +8,12 @@ import typer
 from typer.testing import CliRunner
 
 from barehand.capture.readers.formats import read_markers
-from barehand.capture.repair.faults import same
 from barehand.capture.repair.file import repair_file, repair_markers
 from barehand.capture.repair.report import summary
 from barehand.capture.trc import write_trc
 from barehand.cli.repair import repair
 from barehand.errors import InputError
+from planted_faults import same
 
 TRIALS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/repair.py"))
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +45,7 @@ def held_out(project: Project, split: Split, view: View) -> dict[str, HeldOut]:
         markers = "left on" if project.params.removal.method == "raw" else "removed"
         takes = stored(project.cleaned, f"your takes, frames with markers {markers}, {who}")
     else:
-        bare = _bare_frames(project, split)
+        bare = _bare_frames(project, split, project.truth.stat().st_mtime_ns)
         description = "piano takes, bare frames, unseen subjects"
         takes = HeldOut(bare.where(bare.column("view") == view), description, project.cleaned)
     sets = {"takes": takes, "renders": stored(project.stills, "free bare hands, unseen subjects")}
@@ -67,8 +67,8 @@ def marked_video(project: Project, take: str) -> Path:
     return load_take(project.takes / take, project.takes).video
 
 
-@cache
-def _bare_frames(project: Project, split: Split) -> SampleTable:
+@lru_cache(maxsize=1)
+def _bare_frames(project: Project, split: Split, _recorded_at: int) -> SampleTable:
     return SampleTable(
         to_arrow([row for truth in truths(project, split) for row in _rows(project, truth, split)])
     )
