@@ -8,6 +8,8 @@ import torch
 
 from barehand_models.task import Batch, Example, Examples, Rows, Task
 
+FULL_WEIGHT_ROWS = 2000  # a smaller source counts for less, or it would only be learnt by heart
+
 
 @dataclass(frozen=True)
 class Source:
@@ -25,11 +27,13 @@ def collate(examples: Sequence[Example]) -> Batch:
 
 
 class TrainingBatches(torch.utils.data.Dataset[Batch]):
-    """Item n is this worker's part of step n. Sources are drawn by weight, whatever their sizes."""
+    """Item n is this worker's part of step n. Sources are drawn by weight, not by size."""
 
     def __init__(self, sources: Sequence[Source], size: int, seed: int, rank: int = 0, workers: int = 1):
         self.sources = [source for source in sources if len(source.indices) and source.weight > 0]
-        weights = np.array([source.weight for source in self.sources])
+        weights = np.array(
+            [source.weight * min(1, len(source.indices) / FULL_WEIGHT_ROWS) for source in self.sources]
+        )
         self.shares = weights / weights.sum()
         self.size, self.seed, self.slots = size, seed, range(rank, size, workers)
 

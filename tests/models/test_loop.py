@@ -61,10 +61,10 @@ def test_workers_share_out_the_batch_that_one_would_draw():
         assert torch.equal(TrainingBatches(sources, 8, 3, rank, workers=2)[5]["dice"], whole[rank::2])
 
 
-def test_sources_are_mixed_by_weight_not_by_size():
+def test_sources_are_mixed_by_weight_which_is_cut_for_a_small_one():
     sources = [
         Source(numbered(0), np.arange(10_000), 1),
-        Source(numbered(1), np.arange(5), 3),
+        Source(numbered(1), np.arange(1000), 6),
         Source(numbered(2), np.arange(0), 9),
     ]
     drawn = TrainingBatches(sources, 2000, seed=0)[0]["source"]

@@ -110,7 +110,8 @@ def _work(config: dict[str, Any]) -> None:
     if config["meeting"] and workers > 1:
         os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
         backend = "nccl" if on_gpu else "gloo"
-        dist.init_process_group(backend, config["meeting"].as_uri(), rank=rank, world_size=workers)
+        store = dist.FileStore(str(config["meeting"]), workers)
+        dist.init_process_group(backend, store=store, rank=rank, world_size=workers)
     torch.set_num_threads(config["threads"])
 
     sources = job.mix.sources(job.task, "train"), job.mix.sources(job.task, "val")

@@ -6,14 +6,14 @@ studio:
   takes_per_subject: 1
   take_seconds: 2
   video_width: 800
-stills: {hands: 200, scenes: 90, crop_px: 96, scene_px: 160}
+stills: {hands: 500, scenes: 90, crop_px: 96, scene_px: 160}
 ingest: {most_fps: 30, crop_px: 96, scene_px: 160, scenes_per_second: 5}
 mrnet: {steps: 150, batch_size: 6}
 locator: {steps: 80, batch_size: 16, learning_rate: 0.003, input_px: 128, window_px: 64, width: 32}
 piasim: {steps: 20, batch_size: 16}
 pianet:
-  sources: {renders: 0}
-  steps: 200
+  sources: {renders: 0.5}
+  steps: 500
   batch_size: 16
   learning_rate: 0.003
   deepest_stride: 16

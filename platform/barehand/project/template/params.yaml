@@ -40,7 +40,8 @@ training:
   workers: 1  # data-parallel workers, which share each batch
   mixed_precision: true  # bfloat16, where the hardware has it
 
-# `sources` are mixing weights: a batch draws from each in that ratio, whatever its size.
+# `sources` are mixing weights: a batch draws from each in that ratio. A source of under 2,000 rows
+# has its weight cut in proportion.
 mrnet:
   sources: {renders: 1, imported: 1}
   steps: auto
