@@ -12,8 +12,8 @@ mrnet: {steps: 150, batch_size: 6}
 locator: {steps: 80, batch_size: 16, learning_rate: 0.003, input_px: 128, window_px: 64, width: 32}
 piasim: {steps: 20, batch_size: 16}
 pianet:
-  sources: {renders: 0.5}
-  steps: 500
+  sources: {renders: 2}
+  steps: 600
   batch_size: 16
   learning_rate: 0.003
   deepest_stride: 16
