@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,12 @@ def link_tree(source: Path, target: Path) -> None:
     shutil.copytree(
         source, target, ignore=shutil.ignore_patterns(".*"), copy_function=link, dirs_exist_ok=True
     )
+
+
+def prune(cache: Path, keep: Iterable[Path]) -> None:
+    """Delete a cache's other folders."""
+    for stale in set(cache.iterdir()) - set(keep):
+        shutil.rmtree(stale)
 
 
 def write_text(path: Path, text: str) -> None:

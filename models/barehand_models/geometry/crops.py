@@ -34,6 +34,11 @@ def apply(affine: Affine, points: Float[np.ndarray, "*batch 2"]) -> Float[np.nda
     return points @ affine[:, :2].T + affine[:, 2]
 
 
+def move_boxes(affine: Affine, boxes: Float[np.ndarray, "boxes columns"]) -> np.ndarray:
+    """Rows that start with a `hand_box`, with their other columns unchanged."""
+    return np.column_stack([apply(affine, boxes[:, :2]), boxes[:, 2] * scale_of(affine), boxes[:, 3:]])
+
+
 def invert(affine: Affine) -> Affine:
     return cv2.invertAffineTransform(affine)
 

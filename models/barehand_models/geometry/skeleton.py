@@ -14,11 +14,6 @@ FINGERS = ("thumb", "index", "middle", "ring", "little")
 FINGER_JOINTS = np.arange(1, JOINT_COUNT).reshape(5, 4)
 TIPS = FINGER_JOINTS[:, 3]
 INDEX_MCP, MIDDLE_MCP, MIDDLE_PIP, LITTLE_MCP = 5, 9, 10, 17
-JOINT_NAMES = (
-    "wrist",
-    *(f"thumb_{joint}" for joint in ("cmc", "mcp", "ip", "tip")),
-    *(f"{finger}_{joint}" for finger in FINGERS[1:] for joint in ("mcp", "pip", "dip", "tip")),
-)
 # Bone i ends at joint i + 1.
 BONES = np.array([(WRIST if joint % 4 == 1 else joint - 1, joint) for joint in range(1, JOINT_COUNT)])
 

@@ -27,9 +27,8 @@ class SceneWindows:
     def __call__(self, index: int, rng: np.random.Generator | None) -> list[Example]:
         sample = self.rows[index]
         assert sample.hands is not None and sample.image is not None
-        hands, stored = sample.hands[:MOST_HANDS].copy(), np.array([sample.width, sample.height])
-        hands[:, :2] = crops.apply(sample.crop, hands[:, :2])
-        hands[:, 2] *= crops.scale_of(sample.crop)
+        hands = crops.move_boxes(sample.crop, sample.hands[:MOST_HANDS])
+        stored = np.array([sample.width, sample.height])
 
         size, linear, centre = self.input_px, np.eye(2) * self.input_px / stored.max(), stored / 2
         if rng is not None:
@@ -41,8 +40,7 @@ class SceneWindows:
                 centre = rng.choice(hands)[:2] + np.linalg.solve(linear, rng.uniform(-0.35, 0.35, 2) * size)
         view = np.column_stack([linear, (size - 1) / 2 - linear @ centre])
 
-        hands[:, :2] = crops.apply(view, hands[:, :2])
-        hands[:, 2] *= crops.scale_of(view)
+        hands = crops.move_boxes(view, hands)
         hands[:, 3] = 1 - hands[:, 3] if np.linalg.det(linear) < 0 else hands[:, 3]
         padded = np.full((MOST_HANDS, 4), [-1e4, -1e4, 1, np.nan], np.float32)
         padded[: len(hands)] = hands

@@ -16,13 +16,12 @@ from typing import Any, Self
 import av
 import cv2
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int
 
 from barehand.errors import InputError
 from barehand.files import atomic_file
 from barehand.progress import console
-
-Image = UInt8[np.ndarray, "height width 3"]
+from barehand_models.geometry.crops import Image
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts", ".ts")
@@ -72,13 +71,17 @@ def read_image(path: Path) -> Image:
     return image
 
 
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
 def list_images(folder: Path) -> list[Path]:
     """In the order a person would count them: frame2 before frame10."""
 
     def counted(path: Path) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.lower())]
 
-    found = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
+    found = (path for path in folder.iterdir() if is_image(path))
     return sorted((path for path in found if not path.name.startswith(".")), key=counted)
 
 

@@ -1,6 +1,5 @@
 """The ingest stage: each marked take to a table of labels and a record of its quality."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from barehand.datasets.take_rows import kept_frames, take_rows
 from barehand.datasets.takes import project_takes, splits_file
 from barehand.datasets.validate import check_takes, failures
 from barehand.errors import InputError, InputErrors
-from barehand.files import atomic_folder, digest, link_tree, remembered_digest, write_json
+from barehand.files import atomic_folder, digest, link_tree, prune, remembered_digest, write_json
 from barehand.project.fingerprint import fingerprint
 from barehand.project.layout import Project
 from barehand.project.params import Ingest
@@ -43,10 +42,9 @@ def ingest(project: Project | None = None) -> dict[str, int]:
         raise InputError(project.takes, "there is no take with markers", remedy)
     splits = assign_splits(marked, splits_file(project), store=not faults)
     cache, code = project.state / "labels", fingerprint(__name__)
-    jobs = []
+    settings, jobs = project.params.ingest.model_copy(update={"leave_out": None}), []
     for take in marked:
         files = [remembered_digest(file, project.digests) for file in take.files]
-        settings = project.params.ingest.model_copy(update={"leave_out": None})
         described = splits.get(take.name), not project.has_own_takes
         key = digest(code, take.name, files, described, settings.model_dump())
         jobs.append(_Job(take, *described, settings, cache / key))
@@ -63,8 +61,7 @@ def ingest(project: Project | None = None) -> dict[str, int]:
             link_tree(job.folder, folder / job.take.name)
         names = [job.take.name for job in jobs]
         write_json(folder / INDEX, {"takes": names, "within_subject": within_subject(marked)})
-    for stale in set(cache.iterdir()) - {job.folder for job in jobs}:
-        shutil.rmtree(stale)
+    prune(cache, keep=[job.folder for job in jobs])
     return {"labelled": len(new), "unchanged": len(jobs) - len(new), "bare": len(takes) - len(marked)}
 
 

@@ -29,6 +29,10 @@ def project_takes(project: Project) -> tuple[list[Take], list[InputError]]:
     return takes, faults
 
 
+def take_named(project: Project, name: str) -> Take:
+    return load_take(project.takes / name, project.takes)
+
+
 def splits_file(project: Project) -> Path:
     """The studio states its subjects' splits beside their takes."""
     return project.splits if project.has_own_takes else project.simulated_takes / project.splits.name

@@ -72,9 +72,9 @@ def _check_splits(project: Project) -> Results:
 
 
 def _check_sets(project: Project) -> Results:
-    folders = [folder for folder in sorted(project.imported.glob("[!.]*")) if folder.is_dir()]
     measures = {
-        f"set {f.name}": label_measures(SampleTable.read(f, view="hand", pixels=False)) for f in folders
+        f"set {f.name}": label_measures(SampleTable.read(f, view="hand", pixels=False))
+        for f in project.imported_sets
     }
     in_3d = {name: each for name, each in measures.items() if np.isfinite(each["hand_length_mm"])}
     limits = project.params.checks

@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from barehand.capture.labels import TakeLabels
-from barehand.capture.take import load_take
 from barehand.capture.video import read_frames
 from barehand.datasets.label_folder import read_index
 from barehand.datasets.splits import Splits, subject_key
 from barehand.datasets.table import SampleTable, to_arrow
 from barehand.datasets.take_rows import take_rows
-from barehand.datasets.takes import splits_file
+from barehand.datasets.takes import splits_file, take_named
 from barehand.project.layout import Project
 from barehand.project.settings import load_yaml, parse
 from barehand.studio.truth import Truth, read_truth
@@ -49,9 +48,8 @@ def held_out(project: Project, split: Split, view: View) -> dict[str, HeldOut]:
         description = "piano takes, bare frames, unseen subjects"
         takes = HeldOut(bare.where(bare.column("view") == view), description, project.cleaned)
     sets = {"takes": takes, "renders": stored(project.stills, "free bare hands, unseen subjects")}
-    for folder in sorted(project.imported.glob("[!.]*")):
-        if folder.is_dir():
-            sets[folder.name] = stored(folder, f"{folder.name}, held-out images")
+    for folder in project.imported_sets:
+        sets[folder.name] = stored(folder, f"{folder.name}, held-out images")
     return {name: each for name, each in sets.items() if len(each.rows)}
 
 
@@ -61,10 +59,6 @@ def truths(project: Project, split: Split | None = None) -> list[Truth]:
     splits = parse(Splits, load_yaml(splits_file(project)), splits_file(project)).subjects
     found = [read_truth(folder) for folder in sorted(project.truth.iterdir()) if folder.is_dir()]
     return [truth for truth in found if split in (None, splits[subject_key(truth.subject)])]
-
-
-def marked_video(project: Project, take: str) -> Path:
-    return load_take(project.takes / take, project.takes).video
 
 
 @lru_cache(maxsize=1)
@@ -84,5 +78,5 @@ def _rows(project: Project, truth: Truth, split: Split) -> Iterator[Sample]:
     rows_of = defaultdict(list)
     for row in take_rows(labels, project.params.ingest, split, **columns):
         rows_of[row.frame].append(replace(row, marked=False))
-    for frame in read_frames(truth.bare_video or marked_video(project, truth.take)):
+    for frame in read_frames(truth.bare_video or take_named(project, truth.take).video):
         yield from (row.cut_from(frame.image) for row in rows_of[frame.index])

@@ -37,9 +37,7 @@ def run_locator(folder: Path, data: HeldOut) -> LocatorResults:
     locate, counts, sides_right = Locator(folder), [], []
     for row in data.rows:
         assert row.image is not None and row.hands is not None
-        found = locate(decode_image(row.image))
-        found[:, :2] = crops.apply(crops.invert(row.crop), found[:, :2])
-        found[:, 2] /= crops.scale_of(row.crop)
+        found = crops.move_boxes(crops.invert(row.crop), locate(decode_image(row.image)))
         pairs = boxes.match(found, row.hands)
         counts.append((len(row.hands), len(found), len(pairs)))
         sides_right += [

@@ -56,7 +56,8 @@ class PoseResults:
         true_deg = joint_angles(self.true_mm, is_right)
         # The mean of poses that face different ways is no hand at all, so angles are averaged as angles.
         usual_deg = joint_angles(self.training.column("joints_mm"), self.training.column("side") == "right")
-        epe_mean, epe_median = metrics.epe(self._end_point_errors())
+        end_point_errors = self._end_point_errors()
+        epe_mean, epe_median = metrics.epe(end_point_errors)
         figures |= {
             "mpjpe_mm": float(np.nanmean(self.errors_mm)),
             "mean_pose_mpjpe_mm": float(np.nanmean(metrics.distances(mean, self.true_mm))),
@@ -68,7 +69,7 @@ class PoseResults:
             f"pck_{PCK_MM}mm": float(metrics.pck(self.errors_mm, np.array([PCK_MM]))[0]),
             "epe_mean_mm": epe_mean,
             "epe_median_mm": epe_median,
-            "auc": metrics.auc(self._end_point_errors(), *AUC_RANGE_MM),
+            "auc": metrics.auc(end_point_errors, *AUC_RANGE_MM),
         }
         if rows.has("piano_from_camera").all() and self.training.has("piano_from_camera").any():
             at_piano = metrics.distances(mean_pose(self.training, rows, at_piano=True), self.true_mm)

@@ -9,8 +9,9 @@ import numpy as np
 from barehand.capture.video import read_chosen
 from barehand.datasets.label_folder import ROWS
 from barehand.datasets.table import SampleTable
+from barehand.datasets.takes import take_named
 from barehand.evaluation.drawn_markers import put_on_markers
-from barehand.evaluation.held_out import HeldOut, marked_video, truths
+from barehand.evaluation.held_out import HeldOut, truths
 from barehand.evaluation.scores import Scores
 from barehand.inference.remover import Markers, Remover, discs, inpaint, leave
 from barehand.project.layout import Project
@@ -46,7 +47,7 @@ def studio_pairs(project: Project) -> Iterator[Pair]:
             continue
         hands = SampleTable.read(project.labels / truth.take / ROWS, view="hand", pixels=False)
         chosen = {row.frame: row for row in hands[:: len(hands) // HANDS_PER_TAKE | 1]}
-        videos = marked_video(project, truth.take), truth.bare_video
+        videos = take_named(project, truth.take).video, truth.bare_video
         for marked, bare in zip(*(read_chosen(video, chosen) for video in videos), strict=True):
             row = chosen[marked.index]
             assert row.joints_px is not None and row.markers_px is not None

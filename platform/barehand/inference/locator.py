@@ -22,7 +22,7 @@ class Locator:
         multiple = facts["multiple_px"]
         size = -(-width // multiple) * multiple, -(-height // multiple) * multiple
         (candidates,) = self._network(image=crops.warp(image, view, size)[None])
-        hands = boxes.found_hands(candidates[0], least_score).astype(float)
-        hands[:, :2] = crops.apply(crops.invert(view), hands[:, :2])
-        hands[:, 2] /= crops.scale_of(view)
+        hands = crops.move_boxes(
+            crops.invert(view), boxes.found_hands(candidates[0], least_score).astype(float)
+        )
         return hands[((hands[:, :2] >= 0) & (hands[:, :2] < image.shape[1::-1])).all(axis=1)]

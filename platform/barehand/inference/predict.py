@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from barehand.capture.video import IMAGE_SUFFIXES, VideoWriter, probe, read_frames, read_image
+from barehand.capture.video import VideoWriter, is_image, probe, read_frames, read_image
 from barehand.inference.drawing import draw_skeleton
 from barehand.inference.media import list_media, refuse_to_overwrite, write_png
 from barehand.inference.pose_files import Write, pose_files
@@ -22,18 +22,14 @@ class Predicted:
 
 def predict_media(source: Path, output: Path, tracker: Tracker, overlay: bool = True) -> Predicted:
     files = list_media(source)
-    is_image = [file.suffix.lower() in IMAGE_SUFFIXES for file in files]
     # The whole name, since a.jpg and a.png can share a folder.
-    overlays = [
-        output / f"{file.name}.overlay.{'png' if still else 'mp4'}"
-        for file, still in zip(files, is_image, strict=True)
-    ]
+    overlays = [output / f"{file.name}.overlay.{'png' if is_image(file) else 'mp4'}" for file in files]
     refuse_to_overwrite(files, overlays)
     counts = Predicted()
     with pose_files(output) as write:
-        jobs = list(zip(files, is_image, overlays, strict=True))
-        for file, still, target in progress(jobs, "Finding hands") if len(jobs) > 1 else jobs:
-            (_predict_image if still else _predict_video)(
+        jobs = list(zip(files, overlays, strict=True))
+        for file, target in progress(jobs, "Finding hands") if len(jobs) > 1 else jobs:
+            (_predict_image if is_image(file) else _predict_video)(
                 file, target if overlay else None, tracker, write, counts
             )
     return counts

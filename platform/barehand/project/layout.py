@@ -58,6 +58,10 @@ class Project:
             raise InputError(place, "there is no MIDI file here", "Correct `studio.midi` in params.yaml")
         return files
 
+    @property
+    def imported_sets(self) -> list[Path]:
+        return [folder for folder in sorted(self.imported.glob("[!.]*")) if folder.is_dir()]
+
     def tables(self, source: str) -> Path:
         """The sample tables behind a name under a model's `sources`."""
         return {"takes": self.cleaned, "renders": self.stills, "imported": self.imported}[source]

@@ -10,7 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from barehand.capture.pipeline import label_take
 from barehand.capture.take import TAKE_FILE, is_named, load_take, root_of, settings_file
-from barehand.capture.video import IMAGE_SUFFIXES, Frame, VideoWriter, probe, read_frames, read_image
+from barehand.capture.video import Frame, VideoWriter, is_image, probe, read_frames, read_image
 from barehand.datasets.take_rows import projected_markers
 from barehand.errors import InputError
 from barehand.inference.media import list_media, refuse_to_overwrite, write_png
@@ -34,7 +34,7 @@ def clean_media(source: Path, output: Path, model: Path, positions: Path | None 
         return _clean_take(source if source.is_dir() else source.parent, output, remover)
 
     files = list_media(source)
-    targets = [output / (file.stem + (".png" if _is_image(file) else ".mp4")) for file in files]
+    targets = [output / (file.stem + (".png" if is_image(file) else ".mp4")) for file in files]
     for name, count in Counter(target.name.lower() for target in targets).items():
         if count > 1:
             raise InputError(source, f"two files would both be written as {name}", "Rename one")
@@ -42,7 +42,7 @@ def clean_media(source: Path, output: Path, model: Path, positions: Path | None 
     given = _read_positions(positions, files) if positions else {}
     written = {}
     for file, target in progress(list(zip(files, targets, strict=True)), "Removing markers"):
-        if _is_image(file):
+        if is_image(file):
             image = read_image(file)
             markers = given[file] if file in given else remover.find(image)
             write_png(target, remover(image, markers))
@@ -50,10 +50,6 @@ def clean_media(source: Path, output: Path, model: Path, positions: Path | None 
         else:
             written[target] = _clean_video(file, target, _Search(remover))
     return written
-
-
-def _is_image(file: Path) -> bool:
-    return file.suffix.lower() in IMAGE_SUFFIXES
 
 
 def _read_positions(path: Path, files: list[Path]) -> dict[Path, Markers]:
@@ -71,7 +67,7 @@ def _read_positions(path: Path, files: list[Path]) -> dict[Path, Markers]:
     given = {
         file: named[file.name.casefold()]
         for file in files
-        if _is_image(file) and file.name.casefold() in named
+        if is_image(file) and file.name.casefold() in named
     }
     if not given:
         raise InputError(path, f"it names none of the images, such as {files[0].name}", remedy)

@@ -1,7 +1,6 @@
 """The removal stage: every take's video through a pool of Ray Data actors, into the sample table."""
 
 import itertools
-import shutil
 import warnings
 from pathlib import Path
 
@@ -9,10 +8,10 @@ from barehand.runtime.cluster import is_embedded, ray_session  # isort: split
 
 import ray.data
 
-from barehand.capture.take import load_take
 from barehand.capture.video import VideoInfo, probe
 from barehand.datasets.label_folder import ROWS, read_index
-from barehand.files import atomic_folder, digest, link_tree, remembered_digest
+from barehand.datasets.takes import take_named
+from barehand.files import atomic_folder, digest, link_tree, prune, remembered_digest
 from barehand.inference.model_folder import NETWORK, read_card
 from barehand.progress import progress
 from barehand.project.fingerprint import fingerprint
@@ -30,7 +29,7 @@ def clean_takes(project: Project | None = None) -> dict[str, int]:
     remover = digest(fingerprint(__name__), method, model / NETWORK)
     folders, shards = {}, []
     for name in read_index(project)["takes"]:
-        take, labels = load_take(project.takes / name, project.takes), project.labels / name / ROWS
+        take, labels = take_named(project, name), project.labels / name / ROWS
         files = [remembered_digest(file, project.digests) for file in take.files]
         folders[name] = work / digest(remover, labels, files)
         for frames in stretches(probe(take.video)):
@@ -41,8 +40,7 @@ def clean_takes(project: Project | None = None) -> dict[str, int]:
     with atomic_folder(project.cleaned) as cleaned:
         for name, folder in folders.items():
             link_tree(folder, cleaned / name)
-    for stale in set(work.iterdir()) - set(folders.values()):
-        shutil.rmtree(stale)
+    prune(work, keep=folders.values())
     return {"takes": len(folders), "shards": len(shards), "resumed": len(shards) - len(waiting)}
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from barehand.capture.take import load_take
 from barehand.capture.video import read_chosen
 from barehand.datasets.label_folder import QUALITY, ROWS
 from barehand.datasets.table import SampleTable
+from barehand.datasets.takes import take_named
 from barehand.evaluation.pictures import spread
 from barehand.files import read_json
 from barehand.inference.drawing import draw_skeleton
@@ -29,7 +29,7 @@ def take_page(project: Project, name: str) -> dict[str, Any]:
     shown = [
         hands[index + (index + number) % 2] for number, index in enumerate(spread(len(hands) - 1, TILES))
     ]
-    rows, video = {row.frame: row for row in shown}, load_take(project.takes / name, project.takes).video
+    rows, video = {row.frame: row for row in shown}, take_named(project, name).video
     tiles = [_labelled_tile(frame.image, rows[frame.index]) for frame in read_chosen(video, rows)]
     cleaned = [
         each.view_through(_view(row), TILE_PX)
